@@ -1,0 +1,1 @@
+"""exdet's runtime: load a model and find objects in frames."""

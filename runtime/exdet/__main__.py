@@ -1,0 +1,5 @@
+import sys
+
+from exdet.cli import main
+
+sys.exit(main())

@@ -1,0 +1,56 @@
+"""The `exdet` command. Each subcommand is a module with `configure(parser)` and `run(args)`, loaded when called."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from types import ModuleType
+
+from exdet.errors import ExdetError
+
+SUMMARIES = {
+    "train": "learn a detector from labelled photos",
+    "check": "count a data set, list its problems and draw a contact sheet",
+    "detect": "find objects in pictures, folders or videos",
+    "eval": "measure a model on labelled photos",
+    "export": "write an ONNX graph or a device bundle",
+    "run": "watch a camera and report events",
+    "info": "show what a model holds and how it was trained",
+    "bench": "time a model on this device",
+}
+ON_DEVICE = ("detect", "run", "info", "bench")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser(prog="exdet", description="Train and run fast object detectors.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    parsers = {name: commands.add_parser(name, help=text, description=text) for name, text in SUMMARIES.items()}
+    name = parser.parse_args(argv[:1]).command if not argv or argv[0] not in parsers else argv[0]
+    try:
+        command = _load(name)
+        command.configure(parsers[name])
+        command.run(parser.parse_args(argv))
+        sys.stdout.flush()
+    except ExdetError as error:
+        print(f"exdet: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        print(f"exdet: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _load(name: str) -> ModuleType:
+    if name in ON_DEVICE:
+        return import_module(f"exdet.commands.{name}")
+    from importlib.metadata import entry_points  # slow to import, and a device never needs it
+
+    for entry in entry_points(group="exdet.commands", name=name):
+        return entry.load()
+    raise ExdetError(f"`exdet {name}` runs on a workstation with the full exdet; this device has {', '.join(ON_DEVICE)}")

@@ -1,0 +1,5 @@
+"""The one error that users are meant to see."""
+
+
+class ExdetError(ValueError):
+    """Bad input. The message is one line that names the file or value, and the remedy."""

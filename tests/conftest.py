@@ -1,0 +1,28 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real labelled sets, which is not part of the project."""
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the real data sets are not beside the checkout")
+    return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Find an outside program. A missing one skips the test, except under .ci/run, which installs them all."""
+
+    def find(name):
+        path = shutil.which(name, path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin"]))
+        if path is None:
+            (pytest.fail if os.environ.get("EXDET_CI") else pytest.skip)(f"{name} is not installed")
+        return path
+
+    return find

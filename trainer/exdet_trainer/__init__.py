@@ -1,0 +1,1 @@
+"""Learn a detector from labelled photos."""
