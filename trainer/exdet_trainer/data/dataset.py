@@ -1,0 +1,47 @@
+"""A loaded data set, with what was decided and what was wrong on the way."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from exdet_trainer.data.photo import Photo
+from exdet_trainer.data.wording import counted, listed, printable
+
+
+@dataclass(frozen=True)
+class Problem:
+    file: str
+    cause: str
+
+    def __str__(self) -> str:
+        return printable(f"{self.file}: {self.cause}")
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    photos: list[Photo]
+    class_names: list[str]  # printable, in alphabetical order; each has at least one object
+    problems: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    category_ids: dict[str, int | str] = field(default_factory=dict)  # by class name, as a COCO file gives them
+
+    def object_counts(self) -> np.ndarray:
+        """The number of objects in each class, leaving out ignored ones."""
+        class_ids = [photo.class_ids[~photo.ignore] for photo in self.photos]
+        return np.bincount(np.concatenate([np.empty(0, np.int32), *class_ids]), minlength=len(self.class_names))
+
+    def summary(self, most_problems: int | None = 10) -> str:
+        """The notes, the counts and the first problems, a line each."""
+        counts = self.object_counts()
+        background = sum(not len(photo.boxes) for photo in self.photos)
+        totals = counted(len(self.photos), "photo") + (f" ({background} of them background)" if background else "")
+        totals += f", {counted(int(counts.sum()), 'object')}"
+        if self.class_names:
+            totals += ": " + listed((f"{name} {n}" for name, n in zip(self.class_names, counts, strict=True)), 8)
+        lines = [*self.notes, totals]
+        if self.problems:
+            shown = self.problems[:most_problems]
+            lines += [f"{counted(len(self.problems), 'problem')}:", *(f"  {problem}" for problem in shown)]
+            if len(shown) < len(self.problems):
+                lines.append(f"  and {len(self.problems) - len(shown)} more, which `exdet check` lists")
+        return "\n".join(lines)

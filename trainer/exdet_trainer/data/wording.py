@@ -1,0 +1,28 @@
+"""Putting users' names and counts into messages."""
+
+import re
+from collections.abc import Iterable
+
+
+def printable(text: object) -> str:
+    """One line in which control characters, such as terminal escapes, are spelled out."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
+
+
+def quoted(value: object, most: int = 60) -> str:
+    text = str(value)
+    return f"'{text}'" if len(text) <= most else f"'{text[:most]}...'"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" + ("" if count == 1 else "es" if noun.endswith(("x", "s")) else "s")
+
+
+def listed(names: Iterable[str], most: int = 3) -> str:
+    distinct = list(dict.fromkeys(names))
+    return ", ".join(distinct[:most]) + (f" and {len(distinct) - most} more" if len(distinct) > most else "")
+
+
+def natural_order(name: str) -> list[str]:
+    """A sort key that puts frame9 before frame10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name.casefold())]
