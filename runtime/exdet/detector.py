@@ -1,0 +1,91 @@
+"""The Python interface to a model."""
+
+import math
+import os
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from exdet.abi import BOX_SHIFT, MAX_SIDE, MAX_THREADS
+from exdet.detections import Detections
+from exdet.errors import ExdetError
+from exdet.frames import as_frame
+from exdet.layout import CONFIDENCE_UNITS
+from exdet.model import Model, read_model
+from exdet.scanner import Scanner
+
+
+class Detector:
+    """Finds objects in frames. Any number of threads may call one detector at once."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.class_names = model.class_names
+        self.min_size = model.header["min_size"]
+        self.threshold = model.header["threshold"] / CONFIDENCE_UNITS
+        self._idle: list[Scanner] = []
+
+    def __call__(
+        self,
+        frame: Any,
+        min_size: float | None = None,
+        max_size: float | None = None,
+        threshold: float | None = None,
+        *,
+        order: str = "bgr",
+        threads: int = 1,
+    ) -> Detections:
+        """Detect in a uint8 frame: (height, width) grey, or (height, width, 3 or 4) in `order` "bgr" or "rgb".
+
+        With `order="yuv420"`, `frame` is the tuple of its planes. `min_size` and `max_size` bound the object heights
+        searched, in pixels. `threshold` drops final boxes of less confidence, and never changes the others.
+        `threads` never changes the result.
+        """
+        low = self.min_size if min_size is None else round(_checked("min_size", min_size, 1, MAX_SIDE))
+        high = 0 if max_size is None else round(min(_checked("max_size", max_size, 1, math.inf), MAX_SIDE))
+        if 0 < high < low:
+            raise ExdetError(f"max_size {max_size} is under min_size {low}; raise the one or lower the other")
+        cut = -1 if threshold is None else math.ceil(_checked("threshold", threshold, 0, 1) * CONFIDENCE_UNITS)
+        threads = int(_checked("threads", threads, 1, MAX_THREADS))
+        try:
+            scanner = self._idle.pop()
+        except IndexError:
+            scanner = Scanner()
+        scanner.begin(self.model, as_frame(frame, order), low, high, cut, threads)
+        scanner.work()
+        found = as_detections(scanner.boxes())
+        self._idle.append(scanner)
+        return found
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        self.model.save(path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_bytes, (self.model.content.tobytes(),)
+
+
+def _from_bytes(content: bytes) -> Detector:
+    return Detector(Model(content))
+
+
+def _checked(name: str, value: Any, low: float, high: float) -> float:
+    if not (isinstance(value, Real) and low <= float(value) <= high):
+        raise ExdetError(f"{name} is {value!r}; it must be a number from {low} to {high}")
+    return float(value)
+
+
+def as_detections(boxes: np.ndarray) -> Detections:
+    """From `abi.BOX` records."""
+    edges = boxes.view(np.int32).reshape(-1, 8)[:, :4]
+    return Detections(
+        edges.astype(np.float32) / np.float32(1 << BOX_SHIFT),
+        boxes["confidence"].astype(np.float32) / np.float32(CONFIDENCE_UNITS),
+        boxes["class_id"].copy(),
+        boxes["exemplar_id"].copy(),
+    )
+
+
+def load(model: str | os.PathLike[str]) -> Detector:
+    """Load an `.exd` file, or a built-in model by name: "person", "face" or "car"."""
+    return Detector(read_model(model))

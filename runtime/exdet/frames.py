@@ -1,0 +1,65 @@
+"""Check a caller's frame and describe it to the kernels, copying it only when its pixels are not in rows."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from exdet.abi import MAX_SIDE, Pixels
+from exdet.errors import ExdetError
+from exdet.images import MAX_PIXELS
+
+_PIXELS = {("bgr", 3): Pixels.BGR, ("rgb", 3): Pixels.RGB, ("bgr", 4): Pixels.BGRX, ("rgb", 4): Pixels.RGBX}
+
+
+class Frame(NamedTuple):
+    pixels: Pixels
+    planes: tuple[np.ndarray, np.ndarray, np.ndarray]  # only YUV420 uses the last two
+
+
+def as_frame(frame: Any, order: str) -> Frame:
+    if order == "yuv420":
+        return _as_planes(frame)
+    if order not in ("bgr", "rgb"):
+        raise ExdetError(f"order is {order!r}; it must be 'bgr', 'rgb' or 'yuv420'")
+    _check(frame)
+    if frame.ndim == 2 or frame.shape[2:] == (1,):
+        pixels, frame = Pixels.GREY, frame if frame.ndim == 2 else frame[..., 0]
+    elif frame.ndim == 3 and frame.shape[2] in (3, 4):
+        if frame.shape[2] == 3 and frame.strides[2] == -1:  # frame[..., ::-1] needs no copy
+            frame, order = frame[..., ::-1], "rgb" if order == "bgr" else "bgr"
+        pixels = _PIXELS[order, frame.shape[2]]
+    else:
+        raise ExdetError(f"the frame's shape is {frame.shape}; it must be (height, width) or (height, width, 3 or 4)")
+    frame = _in_rows(frame)
+    return Frame(pixels, (frame, frame, frame))
+
+
+def _as_planes(frame: Any) -> Frame:
+    if not isinstance(frame, tuple | list) or len(frame) != 3:
+        raise ExdetError("a yuv420 frame must be a tuple of its three planes, (y, u, v)")
+    for plane in frame:
+        _check(plane)
+    y, u, v = frame
+    if y.ndim != 2 or u.shape != v.shape or u.ndim != 2 or any(n - 2 * h > 1 or 2 * h - n > 1 for n, h in zip(y.shape, u.shape, strict=True)):
+        raise ExdetError(f"the planes' shapes are {y.shape}, {u.shape} and {v.shape}; u and v must be half of y each way")
+    u, v = _in_rows(u), _in_rows(v)
+    if u.strides != v.strides:
+        u, v = u.copy(), v.copy()
+    return Frame(Pixels.YUV420, (_in_rows(y), u, v))
+
+
+def _check(frame: Any) -> None:
+    if not isinstance(frame, np.ndarray):
+        hint = "cv2.imread gives None for a file that it cannot read" if frame is None else "try np.asarray(frame)"
+        raise ExdetError(f"the frame is a {type(frame).__name__}, not a numpy array; {hint}")
+    if frame.dtype != np.uint8:
+        raise ExdetError(f"the frame is {frame.dtype}; scale it to 0..255 and convert it with astype(np.uint8)")
+    if frame.ndim >= 2 and (max(frame.shape[:2]) > MAX_SIDE or frame.shape[0] * frame.shape[1] > MAX_PIXELS):
+        limits = f"{MAX_SIDE} pixels a side and {MAX_PIXELS // 10**6} megapixels"
+        raise ExdetError(f"the frame's shape is {frame.shape}; shrink it to at most {limits}")
+
+
+def _in_rows(frame: np.ndarray) -> np.ndarray:
+    depth = frame.shape[2] if frame.ndim == 3 else 1
+    packed = frame.strides[1:] == (depth, 1)[: frame.ndim - 1]
+    return frame if packed and depth * frame.shape[1] <= abs(frame.strides[0]) < 1 << 31 else frame.copy()

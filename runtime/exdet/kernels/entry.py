@@ -1,0 +1,93 @@
+"""The compiled library's functions. Each returns a negative `Failure`, or what its docstring says."""
+
+from exdet.abi import BOX, Failure, Step
+from exdet.kernels.language import Bytes, as_type, kernel
+from exdet.kernels.plan import make_plan, request_is_valid
+from exdet.kernels.records import Boxes, Requests
+from exdet.kernels.schedule import work
+from exdet.kernels.validate import check_structure, checksum_is_right
+from exdet.workspace import PLAN
+
+
+@kernel
+def _workspace_size(model: Bytes, model_size: int, request: Requests) -> int:
+    failure = check_structure(model, model_size)
+    if failure:
+        return failure
+    return make_plan(model, request[0], model, False) if request_is_valid(request[0]) else Failure.INVALID_REQUEST.value
+
+
+@kernel
+def _begin(model: Bytes, model_size: int, request: Requests, workspace: Bytes, workspace_size: int) -> int:
+    needed = _workspace_size(model, model_size, request)
+    if needed < 0:
+        return needed
+    if workspace_size < needed:
+        return Failure.SHORT_WORKSPACE.value
+    make_plan(model, request[0], workspace, True)
+    return 0
+
+
+@kernel
+def _collect(workspace: Bytes, boxes: Boxes, capacity: int) -> int:
+    plan = as_type(workspace, PLAN)[0]
+    count = max(min(plan.box_count, capacity), 0)
+    for index in range(count):
+        boxes[index] = as_type(workspace + plan.boxes_at, BOX)[index]
+    return count
+
+
+def exdet_check_model(model: Bytes, model_size: int) -> int:
+    """0 for a sound model. Only this function tests the checksum; the others test all that memory safety needs."""
+    failure = check_structure(model, model_size)
+    if failure in (0, Failure.INVALID_MODEL.value) and not checksum_is_right(model):
+        return Failure.WRONG_CHECKSUM.value
+    return failure
+
+
+def exdet_workspace_size(model: Bytes, model_size: int, request: Requests) -> int:
+    """The bytes of workspace that this request needs."""
+    return _workspace_size(model, model_size, request)
+
+
+def exdet_detect(
+    model: Bytes,
+    model_size: int,
+    request: Requests,
+    frame: Bytes,
+    cb: Bytes,
+    cr: Bytes,
+    workspace: Bytes,
+    workspace_size: int,
+    boxes: Boxes,
+    capacity: int,
+) -> int:
+    """Detect on the calling thread: the number of boxes written, best first. Only YUV420 frames use `cb` and `cr`."""
+    failure = _begin(model, model_size, request, workspace, workspace_size)
+    if failure:
+        return failure
+    work(model, request[0], frame, cb, cr, workspace, 0, Step.MERGE.value)
+    return _collect(workspace, boxes, capacity)
+
+
+def exdet_begin(model: Bytes, model_size: int, request: Requests, workspace: Bytes, workspace_size: int) -> int:
+    """Plan a frame for `exdet_work`: 0."""
+    return _begin(model, model_size, request, workspace, workspace_size)
+
+
+def exdet_work(
+    model: Bytes, request: Requests, frame: Bytes, cb: Bytes, cr: Bytes, workspace: Bytes, worker: int, last_step: int
+) -> int:
+    """Work on a planned frame until `last_step` is done: 0. Each thread passes its own `worker`, counted from 0."""
+    if not (0 <= worker < max(request[0].threads, 1) and 0 <= last_step <= Step.MERGE.value):
+        return Failure.INVALID_REQUEST.value
+    work(model, request[0], frame, cb, cr, workspace, worker, last_step)
+    return 0
+
+
+def exdet_collect(workspace: Bytes, boxes: Boxes, capacity: int) -> int:
+    """After the last step: the number of boxes written, best first."""
+    return _collect(workspace, boxes, capacity)
+
+
+EXPORTS = (exdet_check_model, exdet_workspace_size, exdet_detect, exdet_begin, exdet_work, exdet_collect)

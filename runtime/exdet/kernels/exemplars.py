@@ -1,0 +1,71 @@
+"""The exemplar stages: weak classifiers on the distances between a candidate's regions and each exemplar's."""
+
+import numpy as np
+
+from exdet.kernels.language import Bytes, Int32s, as_type, kernel, quotient
+from exdet.kernels.records import LEAVES, MEASURES, NODES, REFERENCES, STAGES, Box, header_of, section
+from exdet.kernels.vectors import cast, fill, load, maximum, minimum, ramp, total, where
+from exdet.layout import MEASURE, NODE, REGION_BYTES, STAGE, TREE_DEPTH, TREE_LEAVES
+
+ASPECT_UNITS = 256
+CLOSENESS_SHIFT = 12
+SHAPE_WEIGHT = 2  # of a relative difference in shape, against one in distance
+_OTHER_CLASS = 1 << 50
+
+
+@kernel
+def distance(region: Bytes, reference: Bytes, lanes: int) -> int:
+    """The L1 distance over the lanes whose bits are set."""
+    a, b = load(region, REGION_BYTES), load(reference, REGION_BYTES)
+    chosen = ((fill(1, np.uint16, REGION_BYTES) << ramp(np.uint16, REGION_BYTES)) & lanes) > 0
+    return total(cast(where(chosen, maximum(a, b) - minimum(a, b), 0), np.int32))
+
+
+@kernel
+def run_stages(model: Bytes, descriptor: Bytes, distances: Int32s, scores: Int32s) -> bool:
+    """Fill `distances`, one a measure, and `scores`, one a class. False when a stage rejects the candidate."""
+    header, stages = header_of(model), as_type(section(model, STAGES), STAGE)
+    measures, references = as_type(section(model, MEASURES), MEASURE), section(model, REFERENCES)
+    nodes, leaves = as_type(section(model, NODES), NODE), as_type(section(model, LEAVES), np.int16)
+    classes, measured = header.classes, 0
+    for class_id in range(classes):
+        scores[class_id] = 0
+    for index in range(header.stages):
+        stage = stages[index]
+        for number in range(measured, measured + stage.measures):
+            region = descriptor + measures[number].region * REGION_BYTES
+            distances[number] = distance(region, references + number * REGION_BYTES, measures[number].lanes)
+        measured += stage.measures
+        for _ in range(stage.trees):
+            node = 0
+            for _ in range(TREE_DEPTH):
+                node = 2 * node + 1 + (distances[nodes[node].measure] > nodes[node].split)
+            leaf = leaves + (node - (TREE_LEAVES - 1)) * classes
+            for class_id in range(classes):
+                scores[class_id] += leaf[class_id]
+            nodes += TREE_LEAVES - 1
+            leaves += TREE_LEAVES * classes
+        best = scores[0]
+        for class_id in range(1, classes):
+            best = max(best, scores[class_id])
+        if best < stage.floor:
+            return False
+    return True
+
+
+@kernel
+def nearest_exemplar(model: Bytes, distances: Int32s, box: Box) -> int:
+    """The stage whose exemplar is most like the box, in its regions and its shape; of the box's class if there is one."""
+    stages, measures = as_type(section(model, STAGES), STAGE), as_type(section(model, MEASURES), MEASURE)
+    aspect = min(quotient((box.right - box.left) * ASPECT_UNITS, box.bottom - box.top), 1 << 16)
+    nearest, least, measured = 0, 2 * _OTHER_CLASS, 0
+    for index in range(header_of(model).stages):
+        stage, apart = stages[index], 0
+        for number in range(measured, measured + stage.measures):
+            apart += distances[number] if measures[number].from_exemplar else 0
+        measured += stage.measures
+        shape = quotient(2 * SHAPE_WEIGHT * ASPECT_UNITS * abs(aspect - stage.aspect), aspect + stage.aspect)
+        cost = (apart * stage.closeness >> CLOSENESS_SHIFT) + shape + _OTHER_CLASS * (stage.class_id != box.class_id)
+        if cost < least:
+            nearest, least = index, cost
+    return nearest

@@ -1,0 +1,81 @@
+"""The records as kernels see them, and where a model's sections lie."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from numba import from_dtype
+
+from exdet import abi, layout, workspace
+from exdet.kernels.language import Bytes, Pointer, as_type, kernel
+from exdet.layout import HEADER, SECTION_ALIGNMENT, SECTIONS
+
+Header = Annotated[Any, from_dtype(layout.HEADER)]
+View = Annotated[Any, from_dtype(layout.VIEW)]
+Layer = Annotated[Any, from_dtype(layout.LAYER)]
+Request = Annotated[Any, from_dtype(abi.REQUEST)]
+Requests = Annotated[Any, Pointer(from_dtype(abi.REQUEST))]
+Box = Annotated[Any, from_dtype(abi.BOX)]
+Boxes = Annotated[Any, Pointer(from_dtype(abi.BOX))]
+Plan = Annotated[Any, from_dtype(workspace.PLAN)]
+Plane = Annotated[Any, from_dtype(workspace.PLANE)]
+Level = Annotated[Any, from_dtype(workspace.LEVEL)]
+Scan = Annotated[Any, from_dtype(workspace.SCAN)]
+Pose = Annotated[Any, from_dtype(workspace.POSE)]
+Poses = Annotated[Any, Pointer(from_dtype(workspace.POSE))]
+
+(
+    VIEWS,
+    GATES,
+    STUMPS,
+    LAYERS,
+    WEIGHTS,
+    BIASES,
+    STAGES,
+    MEASURES,
+    REFERENCES,
+    NODES,
+    LEAVES,
+    REFINE_WEIGHTS,
+    REFINE_BIASES,
+    CONFIDENCE,
+    TEXT,
+    END,
+) = range(len(SECTIONS) + 1)
+HEADER_BYTES = HEADER.itemsize
+
+
+def _size_rule(item: np.dtype, factors: tuple[str | int, ...]) -> tuple[int, ...]:
+    """A section's bytes as a constant times up to two header words; word 0 stands for no factor."""
+    words = [(HEADER.names or ()).index(name) for name in factors if isinstance(name, str)]
+    return (item.itemsize * int(np.prod([n for n in factors if isinstance(n, int)])), *words, 0, 0)[:3]
+
+
+_SIZE_RULES = tuple(number for _, item, factors in SECTIONS for number in _size_rule(item, factors))
+
+
+@kernel
+def rounded_up(value: int, power_of_two: int) -> int:
+    return (value + power_of_two - 1) & -power_of_two
+
+
+@kernel
+def section_offset(model: Bytes, section: int) -> int:
+    words = as_type(model, np.int32)
+    offset = rounded_up(HEADER_BYTES, SECTION_ALIGNMENT)
+    for index in range(section):
+        size = _SIZE_RULES[3 * index]
+        for factor in range(1, 3):
+            word = _SIZE_RULES[3 * index + factor]
+            size *= words[word] if word else 1
+        offset += rounded_up(size, SECTION_ALIGNMENT)
+    return offset
+
+
+@kernel
+def section(model: Bytes, index: int) -> Bytes:
+    return model + section_offset(model, index)
+
+
+@kernel
+def header_of(model: Bytes) -> Header:
+    return as_type(model, HEADER)[0]

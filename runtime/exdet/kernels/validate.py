@@ -1,0 +1,198 @@
+"""Check every count and index of a model, because no other kernel does."""
+
+import numpy as np
+
+from exdet.abi import MAX_SIDE, Failure
+from exdet.kernels.describe import convolved
+from exdet.kernels.language import Bytes, as_type, kernel
+from exdet.kernels.records import (
+    CONFIDENCE,
+    END,
+    HEADER_BYTES,
+    LAYERS,
+    MEASURES,
+    NODES,
+    STAGES,
+    STUMPS,
+    VIEWS,
+    header_of,
+    section,
+    section_offset,
+)
+from exdet.layout import (
+    CELL_UNITS,
+    CONFIDENCE_UNITS,
+    KNOTS,
+    LAYER,
+    MAGIC,
+    MAX_FILE_BYTES,
+    MAX_VOTE,
+    MEASURE,
+    NODE,
+    PATCH_DEPTH,
+    PLANES,
+    REGION_BYTES,
+    STAGE,
+    STUMP,
+    STUMPS_PER_GATE,
+    TREE_LEAVES,
+    VERSION,
+    VIEW,
+)
+
+_MAGIC = int.from_bytes(MAGIC, "little")
+_CHECKSUM_END = 16
+
+
+@kernel
+def within(value: int, low: int, high: int) -> bool:
+    return low <= value <= high
+
+
+@kernel
+def _header_is_valid(model: Bytes) -> bool:
+    header = header_of(model)
+    return (
+        within(header.classes, 1, 1024)
+        & within(header.views, 1, 16)
+        & within(header.gates, 1, 16 * 128)
+        & within(header.layers, 0, 16)
+        & within(header.weights, 0, MAX_FILE_BYTES)
+        & within(header.biases, 0, MAX_FILE_BYTES)
+        & within(header.descriptor_bytes, REGION_BYTES, 1 << 16)
+        & (header.descriptor_bytes % REGION_BYTES == 0)
+        & within(header.stages, 0, 4096)
+        & within(header.measures, 0, 65535)
+        & within(header.trees, 0, 32768)
+        & within(header.text_bytes, 0, MAX_FILE_BYTES)
+        & within(header.patch_width, 8, 256)
+        & within(header.patch_height, 8, 256)
+        & ((header.patch_width | header.patch_height) & 1 == 0)
+        & within(header.patch_margin_x, 0, (header.patch_width >> 1) - 2)
+        & within(header.patch_margin_y, 0, (header.patch_height >> 1) - 2)
+        & within(header.min_size, 1, MAX_SIDE)
+        & within(header.threshold, 0, CONFIDENCE_UNITS)
+        & within(header.focus_weight, 0, 4096)
+        & within(header.candidate_overlap, 0, 1024)
+        & within(header.merge_overlap, 0, 1024)
+        & within(header.merge_cover, 0, 1024)
+        & within(header.refine_shift, 0, 24)
+    )
+
+
+@kernel
+def _focus_is_valid(model: Bytes) -> bool:
+    header = header_of(model)
+    views, stumps = as_type(section(model, VIEWS), VIEW), as_type(section(model, STUMPS), STUMP)
+    first = 0
+    for index in range(header.views):
+        view = views[index]
+        valid = (
+            within(view.width, 2, 64)
+            & within(view.height, 2, 64)
+            & within(view.object_width, CELL_UNITS, CELL_UNITS * view.width)
+            & within(view.object_height, CELL_UNITS, CELL_UNITS * view.height)
+            & within(view.overhang_x, 0, view.width >> 1)
+            & within(view.overhang_y, 0, view.height >> 1)
+            & within(view.min_size, 1, MAX_SIDE)
+            & within(view.gates, 1, min(128, header.gates - first))
+        )
+        if not valid:
+            return False
+        for number in range(first * STUMPS_PER_GATE, (first + view.gates) * STUMPS_PER_GATE):
+            stump = stumps[number]
+            valid &= (max(stump.plane_a, stump.plane_b) < PLANES) & (stump.vote <= MAX_VOTE)
+            valid &= (max(stump.x_a, stump.x_b) < view.width) & (max(stump.y_a, stump.y_b) < view.height)
+        if not valid:
+            return False
+        first += view.gates
+    return first == header.gates
+
+
+@kernel
+def _layers_are_valid(model: Bytes) -> bool:
+    header, layers = header_of(model), as_type(section(model, LAYERS), LAYER)
+    width, height, depth = header.patch_width >> 1, header.patch_height >> 1, PATCH_DEPTH
+    weights = biases = 0
+    for index in range(header.layers):
+        layer = layers[index]
+        valid = (
+            within(layer.padding, 0, 1 if index else 0)
+            & within(layer.kernel, 1 + 2 * layer.padding, min(7, min(width, height) + 2 * layer.padding))
+            & within(layer.stride, 1, 2)
+            & within(layer.outputs, 16, 256)
+            & (layer.outputs % 16 == 0)
+            & within(layer.shift, 0, 15)
+        )
+        if not valid:
+            return False
+        weights += layer.kernel * layer.kernel * depth * layer.outputs
+        biases += layer.outputs
+        width, height, depth = convolved(width, layer), convolved(height, layer), layer.outputs
+    return weights == header.weights and biases == header.biases and width * height * depth == header.descriptor_bytes
+
+
+@kernel
+def _stages_are_valid(model: Bytes) -> bool:
+    header, stages = header_of(model), as_type(section(model, STAGES), STAGE)
+    measures, nodes = as_type(section(model, MEASURES), MEASURE), as_type(section(model, NODES), NODE)
+    measured = trees = 0
+    for index in range(header.stages):
+        stage = stages[index]
+        valid = (
+            within(stage.class_id, 0, header.classes - 1)
+            & within(stage.aspect, 1, 1 << 16)
+            & within(stage.closeness, 0, 1 << 20)
+            & within(stage.measures, 0, header.measures - measured)
+            & within(stage.trees, 0, header.trees - trees)
+        )
+        if not valid:
+            return False
+        measured += stage.measures
+        for node in range(trees * (TREE_LEAVES - 1), (trees + stage.trees) * (TREE_LEAVES - 1)):
+            valid &= nodes[node].measure < measured
+        if not valid:
+            return False
+        trees += stage.trees
+    valid = measured == header.measures and trees == header.trees
+    for index in range(header.measures):
+        valid &= measures[index].region * REGION_BYTES < header.descriptor_bytes
+    return valid
+
+
+@kernel
+def _confidence_is_valid(model: Bytes) -> bool:
+    knots = as_type(section(model, CONFIDENCE), np.int32)
+    valid = knots[0] > 0 and knots[KNOTS - 1] <= CONFIDENCE_UNITS
+    for index in range(KNOTS - 1):
+        valid &= knots[index] <= knots[index + 1]
+    return valid
+
+
+@kernel
+def check_structure(model: Bytes, length: int) -> int:
+    """0, or a `Failure`. Quick enough to repeat for every frame."""
+    if length < 4 or as_type(model, np.uint32)[0] != _MAGIC:
+        return Failure.NOT_A_MODEL.value
+    if length < HEADER_BYTES:
+        return Failure.WRONG_LENGTH.value
+    header = header_of(model)
+    if header.version > VERSION:
+        return Failure.NEWER_MODEL.value
+    if header.length != length or length > MAX_FILE_BYTES:
+        return Failure.WRONG_LENGTH.value
+    if header.version != VERSION or not _header_is_valid(model) or section_offset(model, END) != length:
+        return Failure.INVALID_MODEL.value
+    valid = _focus_is_valid(model) & _layers_are_valid(model) & _stages_are_valid(model) & _confidence_is_valid(model)
+    return 0 if valid else Failure.INVALID_MODEL.value
+
+
+@kernel
+def checksum_is_right(model: Bytes) -> bool:
+    """zlib's CRC-32 of all that follows the checksum."""
+    crc = 0xFFFFFFFF
+    for index in range(_CHECKSUM_END, np.int64(header_of(model).length)):
+        crc ^= np.int64(model[index])
+        for _ in range(8):
+            crc = (crc >> 1) ^ (0xEDB88320 & -(crc & 1))
+    return crc ^ 0xFFFFFFFF == header_of(model).checksum

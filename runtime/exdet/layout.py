@@ -1,0 +1,65 @@
+"""The records of an `.exd` file, shared by the writer, the reader and the kernels. docs/file-format.md explains them."""
+
+import numpy as np
+
+MAGIC = b"EXD\x1a"
+VERSION = 1
+MAX_FILE_BYTES = 1 << 26
+SECTION_ALIGNMENT = 16
+
+CHANNELS = 8  # four orientations, magnitude, brightness, two of colour
+PLANES = 2 * CHANNELS + 1  # each cell, each 2x2 block of cells, and zeros for stumps that test one value
+STUMPS_PER_GATE = 8  # their votes add up within a byte
+MAX_VOTE = 31
+CELL_UNITS = 16  # object sizes are in sixteenths of a cell
+PATCH_DEPTH = 6  # a patch position is 2x2 brightness values and two of colour
+MAX_ACTIVATION = 127  # so that a pair of products with int8 weights fits int16
+REGION_BYTES = 16
+TREE_DEPTH = 3
+TREE_LEAVES = 1 << TREE_DEPTH
+SCORE_UNITS = 256  # scores are log-odds times this
+SCORE_LIMIT = 8192
+KNOT_SHIFT = 7
+KNOTS = (2 * SCORE_LIMIT >> KNOT_SHIFT) + 1
+CONFIDENCE_UNITS = 1 << 24  # exact in float32
+SHARE_SHIFT = 10  # overlaps and box corrections are in 1024ths
+
+
+def _int32_record(names: str) -> list[tuple[str, str]]:
+    return [(name, "<i4") for name in names.split()]
+
+
+HEADER = np.dtype(
+    [("magic", "<u4"), ("version", "<u4"), ("length", "<u4"), ("checksum", "<u4")]
+    + _int32_record("classes views gates layers weights biases descriptor_bytes stages measures trees text_bytes")
+    + _int32_record("patch_width patch_height patch_margin_x patch_margin_y min_size threshold")
+    + _int32_record("focus_weight second_look candidate_overlap merge_overlap merge_cover refine_shift")
+)
+VIEW = np.dtype(_int32_record("width height object_width object_height overhang_x overhang_y min_size gates"))
+GATE = np.dtype(_int32_record("floor zero"))
+STUMP = np.dtype(
+    [(name, "u1") for name in ("plane_a", "y_a", "x_a", "plane_b", "y_b", "x_b")] + [("split", "i1"), ("vote", "u1")]
+)
+LAYER = np.dtype(_int32_record("kernel stride padding outputs shift"))
+STAGE = np.dtype(_int32_record("class_id aspect closeness measures trees floor"))
+MEASURE = np.dtype([("region", "<u2"), ("lanes", "<u2"), ("from_exemplar", "<u2")])
+NODE = np.dtype([("measure", "<u2"), ("split", "<u2")])
+
+# In file order: name, type, and the header fields and constants whose product is the number of items.
+SECTIONS: tuple[tuple[str, np.dtype, tuple[str | int, ...]], ...] = (
+    ("views", VIEW, ("views",)),
+    ("gates", GATE, ("gates",)),
+    ("stumps", STUMP, ("gates", STUMPS_PER_GATE)),
+    ("layers", LAYER, ("layers",)),
+    ("weights", np.dtype("i1"), ("weights",)),
+    ("biases", np.dtype("<i2"), ("biases",)),
+    ("stages", STAGE, ("stages",)),
+    ("measures", MEASURE, ("measures",)),
+    ("references", np.dtype("u1"), ("measures", REGION_BYTES)),
+    ("nodes", NODE, ("trees", TREE_LEAVES - 1)),
+    ("leaves", np.dtype("<i2"), ("trees", TREE_LEAVES, "classes")),
+    ("refine_weights", np.dtype("i1"), (4, "descriptor_bytes")),
+    ("refine_biases", np.dtype("<i4"), (4,)),
+    ("confidence", np.dtype("<i4"), (KNOTS,)),
+    ("text", np.dtype("u1"), ("text_bytes",)),
+)

@@ -1,0 +1,101 @@
+"""An `.exd` file, checked, with its sections as arrays over its bytes."""
+
+import json
+import math
+import os
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from exdet.abi import Failure
+from exdet.errors import ExdetError
+from exdet.files import write_atomically
+from exdet.layout import HEADER, MAGIC, MAX_FILE_BYTES, SECTION_ALIGNMENT, SECTIONS, VERSION
+from exdet.native.library import library
+
+BUILT_IN = Path(__file__).parent / "models"
+_CAUSES = {
+    Failure.NOT_A_MODEL: "is not an exdet model; `exdet train` makes one",
+    Failure.NEWER_MODEL: "was made by a newer exdet; upgrade this one",
+    Failure.WRONG_LENGTH: "is cut short or has bytes added; copy it again",
+    Failure.WRONG_CHECKSUM: "is damaged (wrong checksum); copy it again",
+    Failure.INVALID_MODEL: "is not a valid model (a size or index is out of range); train or copy it again",
+}
+
+
+class Model:
+    """`model["stumps"]` is a section, `model.header` the header's fields, and `model.about` the text as JSON."""
+
+    def __init__(self, content: bytes, name: str = "the model") -> None:
+        self.content = np.frombuffer(content, np.uint8)
+        if failure := library().exdet_check_model(self.content, len(content)):
+            raise ExdetError(f"{name} {_CAUSES[Failure(failure)]}")
+        record = np.frombuffer(content, HEADER, 1)[0]
+        self.header = {field: int(record[field]) for field in HEADER.names or ()}
+        self.sections: dict[str, np.ndarray] = {}
+        offset = _aligned(HEADER.itemsize)
+        for section, item, factors in SECTIONS:
+            shape = [self.header[factor] if isinstance(factor, str) else factor for factor in factors]
+            self.sections[section] = np.frombuffer(content, item, math.prod(shape), offset).reshape(shape)
+            offset += _aligned(self.sections[section].nbytes)
+        try:
+            self.about: dict[str, Any] = json.loads(self["text"].tobytes())
+        except (ValueError, RecursionError):
+            self.about = {}
+        if not self._about_is_valid():
+            raise ExdetError(f"{name} is not a valid model (its description is damaged); train or copy it again")
+        self.class_names: list[str] = self.about["class_names"]
+
+    def __getitem__(self, section: str) -> np.ndarray:
+        return self.sections[section]
+
+    def _about_is_valid(self) -> bool:
+        match self.about:
+            case {"class_names": list(names), "exemplars": list(exemplars), "training": dict()}:
+                named = all(isinstance(name, str) and name.isprintable() for name in names)
+                located = all(isinstance(exemplar, dict) for exemplar in exemplars)
+                return named and located and (len(names), len(exemplars)) == (self.header["classes"], self.header["stages"])
+        return False
+
+    @classmethod
+    def assemble(cls, settings: Mapping[str, int], sections: Mapping[str, np.ndarray], about: Mapping[str, Any]) -> "Model":
+        """Write the file. Its counts come from the sections' shapes, and the header's other fields from `settings`."""
+        text = json.dumps(about, separators=(",", ":")).encode()
+        sections = {**sections, "text": np.frombuffer(text, np.uint8)}
+        header, body = np.zeros(1, HEADER), bytearray(_aligned(HEADER.itemsize))
+        for field, value in settings.items():
+            header[field] = value
+        for section, item, factors in SECTIONS:
+            for factor, size in zip(factors, sections[section].shape, strict=True):
+                if isinstance(factor, str):
+                    header[factor] = size
+            body += sections[section].astype(item).tobytes().ljust(_aligned(sections[section].size * item.itemsize), b"\0")
+        header["magic"], header["version"], header["length"] = int.from_bytes(MAGIC, "little"), VERSION, len(body)
+        body[: HEADER.itemsize] = header.tobytes()
+        body[12:16] = zlib.crc32(body[16:]).to_bytes(4, "little")
+        return cls(bytes(body))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_atomically(path, self.content.tobytes())
+
+
+def _aligned(size: int) -> int:
+    return size + -size % SECTION_ALIGNMENT
+
+
+def read_model(source: str | os.PathLike[str]) -> Model:
+    """Read a file, or the built-in model of that name."""
+    built_in = {path.stem: path for path in sorted(BUILT_IN.glob("*.exd"))}
+    path = Path(source) if Path(source).is_file() else built_in.get(os.fspath(source), Path(source))
+    try:
+        with path.open("rb") as file:
+            content = file.read(min(path.stat().st_size, MAX_FILE_BYTES) + 1)
+    except OSError as error:
+        choices = f" or one of {', '.join(built_in)}" if built_in else ""
+        raise ExdetError(f"cannot read the model {source}: {error.strerror}; give an .exd file{choices}") from error
+    if len(content) > MAX_FILE_BYTES:
+        raise ExdetError(f"{source} is not an exdet model: those are at most {MAX_FILE_BYTES >> 20} MiB")
+    return Model(content, str(source))

@@ -1,0 +1,1 @@
+"""From kernels to machine code, and from machine code to Python calls."""

@@ -1,0 +1,81 @@
+"""Compile a module of kernels to one object file, for this machine or another.
+
+numba runs in a process of its own, where its settings are ours and its memory goes back when it ends. It only
+translates to LLVM IR; optimising waits until the IR is linked and has its real target.
+"""
+
+import os
+import subprocess
+import sys
+from importlib import import_module
+from typing import Any
+
+from exdet.native.target import Target
+
+
+def compile_object(module: str, target: Target, *, checked: bool = False, assembly: bool = False) -> bytes:
+    """Machine code for the functions in `module.EXPORTS`, or its assembly text.
+
+    With `checked`, each memory access first calls `exdet_check_access(address, size)`, which the caller supplies.
+    """
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")} | {
+        "NUMBA_OPT": "0",
+        "EXDET_ISA": target.isa,
+        "EXDET_CHECKED": "1" if checked else "",
+        "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+    }
+    form = "assembly" if assembly else "object"
+    command = [sys.executable, "-P", "-m", __name__, module, target.triple, target.cpu, target.features, form]
+    result = subprocess.run(command, env=environment, capture_output=True, check=False)
+    if result.returncode:
+        raise RuntimeError(f"compiling {module} failed:\n{result.stderr.decode(errors='replace')}")
+    return result.stdout
+
+
+def _translate(module: str) -> Any:
+    """One LLVM module, in which only the exported functions are visible."""
+    import numba
+    from llvmlite import binding
+
+    from exdet.kernels.language import OPTIONS, signature
+    from exdet.kernels.vectors import TARGET_FUNCTIONS
+
+    # numba links all that it compiles, so these need an address, though nothing runs here.
+    for name in (*TARGET_FUNCTIONS, "exdet_check_access"):
+        binding.add_symbol(name, 1)
+    linked, names = binding.parse_assembly(""), {}
+    for function in import_module(module).EXPORTS:
+        compiled = numba.cfunc(signature(function), **OPTIONS)(function)
+        names[compiled.native_name] = function.__name__
+        linked.link_in(binding.parse_assembly(compiled.inspect_llvm().replace("@target.", "@llvm.")))
+    for value in (*linked.functions, *linked.global_variables):
+        if value.name in names:
+            value.name = names[value.name]
+        elif not value.is_declaration:
+            value.linkage = "internal"
+    return linked
+
+
+def _main(module: str, triple: str, cpu: str, features: str, form: str) -> None:
+    from llvmlite import binding
+
+    code = _translate(module)
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    triple += "-elf" if "windows" in triple else ""  # LLVM's loader reads ELF there
+    machine = binding.Target.from_triple(triple).create_target_machine(cpu, features, 3, "pic", "small")
+    code.triple, code.data_layout = triple, str(machine.target_data)
+    # Without "no-builtins", LLVM turns loops into calls to a C library, which a device bundle does not link.
+    text = "\n".join(
+        line.replace("{", '"no-builtins" {', 1) if line.startswith("define ") else line for line in str(code).splitlines()
+    )
+    code = binding.parse_assembly(text)
+    tuning = binding.create_pipeline_tuning_options(speed_level=2)
+    tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = False  # the kernels are explicit
+    passes = binding.create_pass_builder(machine, tuning)
+    passes.getModulePassManager().run(code, passes)
+    sys.stdout.buffer.write(machine.emit_assembly(code).encode() if form == "assembly" else machine.emit_object(code))
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

@@ -1,0 +1,61 @@
+"""Call compiled kernels from Python. Calls release the GIL."""
+
+import ctypes
+import functools
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+RUNTIME_KERNELS = "exdet.kernels.entry"
+_LOADING = threading.Lock()
+
+
+class Library:
+    """Each attribute is a compiled function. It takes integers and arrays, the latter by address, and gives an integer."""
+
+    def __init__(self, address_of: Callable[[str], int]) -> None:
+        self._address_of = address_of
+
+    def __getattr__(self, name: str) -> Callable[..., int]:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        address, function = self._address_of(name), None
+
+        def call(*arguments: Any) -> int:
+            nonlocal function
+            if function is None:
+                kinds = [ctypes.c_void_p if isinstance(value, np.ndarray) else ctypes.c_int64 for value in arguments]
+                function = ctypes.CFUNCTYPE(ctypes.c_int64, *kinds)(address)
+            return function(*[value.ctypes.data if isinstance(value, np.ndarray) else value for value in arguments])
+
+        setattr(self, name, call)
+        return call
+
+
+def load_object(code: bytes) -> Library:
+    """Link an object file into this process."""
+    from llvmlite import binding
+
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    machine = binding.Target.from_triple(binding.get_process_triple()).create_target_machine(jit=True)
+    engine = binding.create_mcjit_compiler(binding.parse_assembly(""), machine)
+    engine.add_object_file(binding.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    return Library(engine.get_function_address)
+
+
+@functools.cache
+def _load(module: str) -> Library:
+    from exdet.native.cache import cached_object
+    from exdet.native.target import host_target
+
+    return load_object(cached_object(module, host_target()))
+
+
+def library(module: str = RUNTIME_KERNELS) -> Library:
+    """A module of kernels, compiled for this machine."""
+    with _LOADING:
+        return _load(module)
