@@ -1,9 +1,12 @@
 """A loaded data set, with what was decided and what was wrong on the way."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
+from exdet.errors import ExdetError
 from exdet_trainer.data.photo import Photo
 from exdet_trainer.data.wording import counted, listed, printable
 
@@ -23,12 +26,19 @@ class Dataset:
     class_names: list[str]  # printable, in alphabetical order; each has at least one object
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    category_ids: dict[str, int | str] = field(default_factory=dict)  # by class name, as a COCO file gives them
+    category_ids: dict[str, int | str] = field(default_factory=dict)  # by class name, as COCO or YOLO number them
+    files: frozenset[Path] = frozenset()  # every label file and picture that came with it, used or not
 
     def object_counts(self) -> np.ndarray:
         """The number of objects in each class, leaving out ignored ones."""
         class_ids = [photo.class_ids[~photo.ignore] for photo in self.photos]
         return np.bincount(np.concatenate([np.empty(0, np.int32), *class_ids]), minlength=len(self.class_names))
+
+    def protect(self, output: Path, also: Iterable[Path] = ()) -> None:
+        """Refuse an output path that would replace one of the user's pictures or label files."""
+        namesakes = (path for path in (*self.files, *also) if path.name.casefold() == output.name.casefold())
+        if output.exists() and any(path.exists() and output.samefile(path) for path in namesakes):
+            raise ExdetError(printable(f"{output} is one of the input files: choose another name for the output"))
 
     def summary(self, most_problems: int | None = 10) -> str:
         """The notes, the counts and the first problems, a line each."""

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, JpegImagePlugin
 
-from exdet.images import opencv, read_image
+from exdet.images import MAX_PIXELS, opencv, read_image
 
 THUMBNAIL_SIDE = 16
 
@@ -35,10 +35,10 @@ def thumbnail_of(image: np.ndarray) -> bytes:
 
 def preview(path: Path, *, upright: bool) -> tuple[tuple[int, int], bytes]:
     """A picture's width and height, and its thumbnail, by the cheapest decoding that proves it readable."""
-    small = _reduced_jpeg(path, upright, 8)
-    if small is not None:
-        size = _jpeg_size(path, upright)
-        if size and _divided(size, 8) == size_of(small):
+    size = _jpeg_size(path, upright)
+    if size and size[0] * size[1] <= MAX_PIXELS:
+        small = _reduced_jpeg(path, upright, 8)
+        if small is not None and _divided(size, 8) == size_of(small):
             return size, thumbnail_of(small)
     image = read_image(path, upright=upright)
     return size_of(image), thumbnail_of(shrunk(image, 8))
@@ -65,5 +65,5 @@ def _jpeg_size(path: Path, upright: bool) -> tuple[int, int] | None:
             exif.load(header.info.get("exif", b""))
             sideways = upright and exif.get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
             return (header.height, header.width) if sideways else header.size
-    except Exception:  # Pillow has many errors for odd metadata, and OpenCV has already decoded the picture
+    except Exception:  # another format, or one of Pillow's many errors for odd metadata; OpenCV has the last word
         return None

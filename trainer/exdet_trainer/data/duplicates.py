@@ -10,6 +10,7 @@ from exdet_trainer.data.photo import Photo
 
 ALIKE = 0.93  # the correlation of two thumbnails above which the photos count as near-duplicates
 SHORTEST_RUN = 5  # a smaller group is one photo taken a few times, and is never divided
+MOST_COMPARED = 500  # photos that are compared pixel by pixel with another
 ROBOFLOW_COPY = re.compile(r"([^/]+)\.rf\.[0-9a-f]{8,}\.\w+$")  # augmented copies keep the original's name
 
 
@@ -40,7 +41,7 @@ class Duplicates:
     def copies_of(self, index: int) -> np.ndarray:
         """This photo with its exact copies and mirror images, unless the scene is so still that many would pass."""
         copies = (self._origins == self._origins[index]) & ~self._is_frame
-        near = np.flatnonzero(self._likeness(np.array([index])) > 0.999)
+        near = np.flatnonzero(self._likeness(np.array([index])) > 0.999)[:MOST_COMPARED]
         for view in (self._pixels[index], self._pixels[index, :, ::-1]):
             copies[near] |= np.abs(self._pixels[near].astype(np.int16) - view).max((1, 2), initial=0) <= 2
         copies[index] = True

@@ -89,7 +89,10 @@ class Folder:
     def name_of(self, path: Path) -> str:
         depth = len(self.root.parts)
         inside = path.parts[:depth] == self.root.parts
-        return printable("/".join(path.parts[depth:]) if inside else path.name)
+        return printable("/".join(path.parts[depth:]) if inside and path != self.root else path.name)
+
+    def has_picture(self, stem: str) -> bool:
+        return any(is_picture(path) for paths in self.media.get(stem, {}).values() for path in paths)
 
     def find(self, names: Sequence[str], label_path: Path) -> Path:
         """The picture that `label_path` calls by one of `names`, which may be paths on another machine."""
@@ -124,14 +127,15 @@ class Folder:
         if len(places) == 1:
             return places[0]
         wanted = [folded(part) for part in written.parent.parts]
-        label_parts, label_split = set(label_path.parent.parts), split_named(label_path.stem)
+        depth = len(self.root.parts)
+        label_parts, label_split = set(map(folded, label_path.parent.parts[depth:])), split_named(label_path.stem)
 
         def closeness(place: Path) -> tuple[int, ...]:
-            parts = [folded(part) for part in place.parts]
+            parts = [folded(part) for part in place.parts[depth:]]
             return (
                 len(os.path.commonprefix([parts[::-1], wanted[::-1]])),  # noqa: RUF071
-                label_split is not None and label_split in map(split_named, parts[len(self.root.parts) :]),
-                len(label_parts.intersection(place.parts)),
+                len(label_parts.intersection(parts)),
+                label_split is not None and label_split in map(split_named, parts),
                 place == label_path.parent,
                 any(part in ("images", "jpegimages", "image_2") for part in parts[-2:]),
             )

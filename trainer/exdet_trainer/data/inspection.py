@@ -30,7 +30,7 @@ def inspect(record: Record, exif: str) -> Inspection:
     result = Inspection(record, problems=[f"in {record.source}, {fault}" for fault in record.faults])
     try:
         _look(result, exif)
-        across, down = _scale(result)
+        across, down = _scale(result, exif)
     except (ExdetError, LabelError) as error:
         result.problems.append(str(error).replace(str(record.path), "it") + " (photo left out)")
         return result
@@ -64,7 +64,7 @@ def _look(result: Inspection, exif: str) -> None:
         result.size, result.thumbnail = preview(record.path, upright=result.upright)
 
 
-def _scale(result: Inspection) -> tuple[float, float]:
+def _scale(result: Inspection, exif: str) -> tuple[float, float]:
     """What turns the record's coordinates into pixels."""
     (width, height), stated = result.size, result.record.size
     if result.record.fractions:
@@ -76,6 +76,10 @@ def _scale(result: Inspection) -> tuple[float, float]:
     if abs(across / down - 1) < 0.01:
         result.problems.append(f"{mismatch} (boxes scaled to fit)")
         return across, down
+    # Boxes that overflow the stated size show that only its two numbers were swapped.
+    within = all(box.corners[2] <= stated[0] + 1 and box.corners[3] <= stated[1] + 1 for box in result.record.boxes)
+    if exif == "auto" and stated == (height, width) and within:
+        raise LabelError(f"{mismatch}; turn it back, or pass --exif apply to use the boxes as they are")
     result.problems.append(f"{mismatch} (boxes used as written; see whether they fit with `exdet check`)")
     return 1, 1
 

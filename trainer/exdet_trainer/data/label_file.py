@@ -7,33 +7,49 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+import yaml
+
+from exdet_trainer.data.folder import stem_of
 from exdet_trainer.data.records import LabelError
 
-MAX_BYTES = 1 << 30  # twice the largest file of the COCO data set itself
+MAX_MEGABYTES = {"json": 1024, "xml": 256, "table": 256, "text": 64, "yaml": 1}  # COCO's own largest file has 450
+MAX_YAML_DEPTH = 20
 SUFFIXES = {
     "json": (".json",),
     "xml": (".xml",),
     "table": (".csv", ".tsv"),
     "text": (".txt", ".dat", ".info", ".lst", ".idx"),
+    "yaml": (".yaml", ".yml"),
 }
 KINDS = {suffix: kind for kind, suffixes in SUFFIXES.items() for suffix in suffixes}
 BARE_AMPERSAND = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)")
 IMGLAB_NAME = re.compile(rb"(<image file=')([^\n<>]{1,1000}?)('(?: width=|\s*/?>))")
 
 
+def fields_of(line: str) -> list[str]:
+    """The values on a line of text, parted by spaces or else by commas or semicolons."""
+    fields = line.replace(";", " ").split()
+    return line.split(",") if len(fields) == 1 else [field.rstrip(",") for field in fields]
+
+
 class LabelFile:
-    def __init__(self, path: Path, most_bytes: int = MAX_BYTES) -> None:
+    def __init__(self, path: Path) -> None:
         self.path = path
         self.kind = KINDS.get(path.suffix.lower(), "text")
-        self._most_bytes = most_bytes
+
+    def own_picture(self, written: object = None) -> tuple[str, ...]:
+        """The names for the picture of a per-picture file. Renaming both files leaves the written name stale."""
+        names = (self.path.stem, str(written).strip()) if written else (self.path.stem,)
+        agree = stem_of(names[-1].replace("\\", "/").rpartition("/")[2]) == stem_of(self.path.stem)
+        return names[-1:] if agree else names
 
     @cached_property
     def content(self) -> bytes:
         try:
             if not self.path.is_file():
                 raise LabelError("it is not an ordinary file")
-            if self.path.stat().st_size > self._most_bytes:
-                raise LabelError(f"it is larger than the limit of {self._most_bytes >> 20} MB; split it")
+            if self.path.stat().st_size > MAX_MEGABYTES[self.kind] << 20:
+                raise LabelError(f"it is larger than the limit of {MAX_MEGABYTES[self.kind]} MB; split it")
             return self.path.read_bytes()
         except OSError as error:
             raise LabelError(f"cannot read it: {error.strerror}") from error
@@ -50,6 +66,24 @@ class LabelFile:
         """Stripped lines with their numbers, less empty ones and comments."""
         stripped = enumerate((line.strip() for line in self.text.splitlines()), 1)
         return [(at, line) for at, line in stripped if line and not line.startswith("#")]
+
+    @property
+    def first_lines(self) -> list[tuple[int, str]]:
+        """Enough to tell the format by."""
+        return self.lines[:10]
+
+    @cached_property
+    def yaml(self) -> Any:
+        """Strings, lists and dicts only: a class called `no` or `007` keeps its name, and no tag makes an object."""
+        try:
+            depth = 0
+            for event in yaml.parse(self.content, yaml.BaseLoader):  # the parser is quadratic in the depth
+                depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+                if depth > MAX_YAML_DEPTH:
+                    raise LabelError(f"it is nested more than {MAX_YAML_DEPTH} deep; keep only names and paths")
+            return yaml.load(self.content, yaml.BaseLoader)
+        except yaml.YAMLError as error:
+            raise LabelError(f"it is not valid YAML ({' '.join(str(error).split())[:200]}); correct it") from error
 
     @cached_property
     def json(self) -> Any:

@@ -4,12 +4,13 @@ import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from exdet.errors import ExdetError
 from exdet_trainer.data.assembly import assemble
 from exdet_trainer.data.dataset import Dataset, Problem
-from exdet_trainer.data.discovery import Discovery
+from exdet_trainer.data.discovery import discover
 from exdet_trainer.data.inspection import EXIF_CHOICES, Inspection, inspect
 from exdet_trainer.data.negatives import negative_records
 from exdet_trainer.data.records import LabelError, Record
@@ -33,20 +34,23 @@ def load_dataset(paths: Paths, *, purpose: str = "train", negatives: Paths = (),
     inspections: list[Inspection] = []
     problems: list[Problem] = []
     notes: list[str] = []
+    files: set[Path] = set()
     for given in _each(paths):
         with _reading(given) as path:
-            discovery = Discovery(path)
-            inspections += _inspected(discovery.records(purpose), exif, discovery.problems)
-        problems += discovery.problems
-        notes += [printable(f"{path.name}: {note}") for note in discovery.notes]
+            records, context = discover(path, purpose)
+            inspections += _inspected(records, exif, context.problems)
+        problems += context.problems
+        files |= {path, *context.files}
+        notes += [printable(f"{path.name}: {note}") for note in context.notes]
     for given in _each(negatives):
         own_problems: list[Problem] = []
         with _reading(given) as path:
             background = _inspected(negative_records(path, own_problems), exif, own_problems)
         inspections += background
+        files |= {path, *(each.record.path for each in background)}
         problems += own_problems
         notes.append(printable(f"{path.name}: {counted(len(background), 'background photo')}"))
-    return assemble(inspections, problems, notes)
+    return replace(assemble(inspections, problems, notes), files=frozenset(files))
 
 
 def _each(paths: Paths) -> list[Path]:

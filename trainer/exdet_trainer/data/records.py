@@ -1,6 +1,7 @@
 """What label files say, before it is compared with the pictures. Every reader returns these."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,6 +11,8 @@ from typing import Any, NamedTuple
 from exdet_trainer.data.wording import quoted
 
 NAMELESS = "object"  # the class of boxes that were given none
+THOUSANDS = re.compile(r"[1-9]\d?,\d{3}")
+NUMERAL = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 Corners = tuple[float, float, float, float]
 # What a value of the wrong kind raises, wherever it stands in a parsed file.
 MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
@@ -67,9 +70,11 @@ def explained(error: Exception) -> str:
 
 
 def number(value: Any) -> float:
-    """A coordinate. No picture is wide enough for a thousands separator to be usual, so a comma is a decimal mark."""
+    """A coordinate, with a point or a comma for its decimal mark."""
     if value is None or value == "":
         raise LabelError("a coordinate is missing")
+    if isinstance(value, str) and THOUSANDS.fullmatch(value):
+        raise LabelError(f"the comma in {quoted(value)} may mark thousands or decimals; write it with a point or none")
     try:
         result = float(value.replace(",", ".") if isinstance(value, str) else value)
     except (ValueError, TypeError, OverflowError):
@@ -77,6 +82,10 @@ def number(value: Any) -> float:
     if not abs(result) < 1e9:
         raise LabelError(f"{quoted(value)} is not a usable number")
     return result
+
+
+def is_number(text: str) -> bool:
+    return NUMERAL.fullmatch(text) is not None
 
 
 def is_set(flag: Any) -> bool:

@@ -43,7 +43,9 @@ def select(records: list[Record], purpose: str) -> tuple[list[Record], list[str]
         return chosen, [f"used its {tested} split" if tested else "used all of it, as it has no test split"]
     if with_objects == {"test"}:
         sources = listed(record.source for record in records)
-        raise LabelError(f"all its labels ({sources}) are named as a test split; to train on them, give that path")
+        raise LabelError(
+            f"all its labels ({sources}) are in a test split; to train on them, give their own file or folder"
+        )
     # Without a test split, `eval` measures on the validation split, so that must stay unseen too.
     held = {"test", tested} - {None} if len(with_objects) > 1 else {"test"}
     counts = {split: sum(record.split == split for record in records) for split in ("validation", "test")}

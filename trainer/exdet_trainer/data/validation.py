@@ -67,7 +67,7 @@ class _ValidationSide:
 
     def fill_with_runs(self, kind: int) -> None:
         """Take photos from the end of the recording, so that only the first of them has a neighbour in training."""
-        left = np.flatnonzero(~self.chosen & (self.kinds == kind))
+        left = np.flatnonzero(~self.chosen & (self.kinds == kind)).tolist()
         for index in sorted(left, key=lambda i: natural_order(self.photos[i].name), reverse=True)[: 10 * self.most]:
             if self.taken(kind) >= self.wanted[kind]:
                 return

@@ -3,5 +3,6 @@
 from exdet_trainer.evaluation.curves import Curve
 from exdet_trainer.evaluation.matching import Outcome
 from exdet_trainer.evaluation.metrics import Evaluation, Judged, Objects, evaluate
+from exdet_trainer.evaluation.model import ModelEvaluation, evaluate_model
 
-__all__ = ["Curve", "Evaluation", "Judged", "Objects", "Outcome", "evaluate"]
+__all__ = ["Curve", "Evaluation", "Judged", "ModelEvaluation", "Objects", "Outcome", "evaluate", "evaluate_model"]

@@ -69,9 +69,8 @@ class Curve:
     def threshold_for_best_f1(self) -> float:
         if not self.hits.any():
             return self._threshold_keeping(0)
-        return self._threshold_keeping(
-            int(np.argmax(self.hits / (self.hits + self.false_alarms + self.object_count))) + 1
-        )
+        half_f1 = self.hits / (self.hits + self.false_alarms + self.object_count)
+        return self._threshold_keeping(int(np.argmax(half_f1)) + 1)
 
     def threshold_for_recall(self, recall: float) -> float:
         """A threshold that finds this share of the objects, or as many as can be found, with fewest false alarms."""

@@ -4,7 +4,19 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from exdet_trainer.data.context import Context
-from exdet_trainer.data.formats import coco
+from exdet_trainer.data.formats import (
+    coco,
+    cvat,
+    imglab,
+    kitti,
+    label_studio,
+    labelme,
+    opencv_background,
+    opencv_positives,
+    table,
+    voc,
+    yolo,
+)
 from exdet_trainer.data.label_file import LabelFile
 from exdet_trainer.data.records import Record
 
@@ -20,4 +32,16 @@ class Format(Protocol):
 
 
 # Where a picture is labelled in two formats, the earlier one is read: it can say more, or more exactly.
-FORMATS: list[Format] = [coco]
+FORMATS: list[Format] = [
+    coco,
+    cvat,
+    labelme,
+    label_studio,
+    voc,
+    imglab,
+    table,
+    opencv_positives,
+    kitti,
+    yolo,
+    opencv_background,
+]

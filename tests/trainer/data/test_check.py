@@ -1,0 +1,27 @@
+import cv2
+import numpy as np
+import pytest
+
+from exdet.cli import main
+from exdet.draw import COLOURS
+from trainer.data import label_writers as writers
+
+
+def test_check_counts_and_draws(tmp_path, capsys):
+    writers.coco(tmp_path / "set")
+    (tmp_path / "set/images/b&w.png").write_bytes(b"?")
+    assert main(["check", str(tmp_path / "set"), "-o", str(tmp_path / "sheet.png")]) == 0
+    lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+    assert "2 photos (1 of them background), 2 objects: cone 1, stop sign 1" in lines
+    assert "cone 1 0 1 70 / 70 / 70 0.29 / 0.29 / 0.29" in lines
+    assert any(line.startswith("images/b&w.png: it is not a whole picture") for line in lines)
+    sheet = cv2.imread(str(tmp_path / "sheet.png"))
+    cone_columns = np.flatnonzero((sheet[120] == COLOURS[0]).all(1))
+    assert (cone_columns.min(), cone_columns.max()) == pytest.approx((22, 62), abs=2)
+
+
+@pytest.mark.parametrize(("output", "cause"), [("images/empty.jpg", "one of the input files"), ("sheet", ".jpg")])
+def test_check_refuses_a_bad_output(tmp_path, capsys, output, cause):
+    writers.coco(tmp_path)
+    assert main(["check", str(tmp_path), "-o", str(tmp_path / output)]) == 1
+    assert cause in capsys.readouterr().err

@@ -1,0 +1,32 @@
+"""dlib's imglab XML. imglab shows pictures as they are stored, without EXIF rotation."""
+
+from collections.abc import Iterator
+
+from exdet_trainer.data.context import Context
+from exdet_trainer.data.label_file import LabelFile
+from exdet_trainer.data.records import Record, from_corner_and_size, is_set, stated_size
+
+NAME, KIND, FILE_PER_PICTURE = "imglab", "xml", False
+
+
+def recognises(file: LabelFile, context: Context) -> bool:
+    return file.xml.tag == "dataset"
+
+
+def read(file: LabelFile, context: Context) -> Iterator[Record]:
+    for image in file.xml.findall("images/image"):
+        size = stated_size(image.get("width"), image.get("height"))
+        record = Record((_mended(image.attrib["file"]),), size=size, upright=False)
+        for position, box in enumerate(image.findall("box"), 1):
+            with record.reading(f"box {position}"):
+                corners = from_corner_and_size(*(box.attrib[key] for key in ("left", "top", "width", "height")))
+                record.add(_mended(box.findtext("label", "")), corners, ignore=is_set(box.get("ignore")))
+        yield record
+
+
+def _mended(text: str) -> str:
+    """imglab declares ISO-8859-1 whatever bytes it writes, and they are usually UTF-8."""
+    try:
+        return text.encode("latin-1").decode("utf-8")
+    except UnicodeError:
+        return text

@@ -1,0 +1,40 @@
+"""KITTI: a text file for each picture. A line is class, truncation, occlusion, angle, four edges, and 3-D values."""
+
+import re
+from collections.abc import Iterable
+
+from exdet_trainer.data.context import Context
+from exdet_trainer.data.label_file import LabelFile, fields_of
+from exdet_trainer.data.records import Box, LabelError, Record, from_edges, is_number
+
+NAME, KIND, FILE_PER_PICTURE = "KITTI", "text", True
+IGNORED_REGION = re.compile(r"dont_?care", re.IGNORECASE)
+
+
+def recognises(file: LabelFile, context: Context) -> bool:
+    # Calibration files have rows such as "P2: ..." with as many numbers.
+    rows = (_parted(line) for _, line in file.first_lines)
+    return any(label and not label.endswith(":") and len(values) in (7, 14, 15) for label, values in rows)
+
+
+def read(file: LabelFile, context: Context) -> Iterable[Record]:
+    record = Record(file.own_picture())
+    for at, line in file.lines:
+        with record.reading(f"line {at}"):
+            label, values = _parted(line)
+            if len(values) not in (7, 14, 15):
+                raise LabelError("it is not a class followed by 14 numbers")
+            if IGNORED_REGION.fullmatch(label):
+                record.boxes.append(Box(None, from_edges(*values[3:7]), ignore=True))
+            else:
+                record.add(label, from_edges(*values[3:7]))
+    return [record]
+
+
+def _parted(line: str) -> tuple[str, list[str]]:
+    """The class, which may be several words, and the numbers that end the line."""
+    fields = fields_of(line)
+    start = len(fields)
+    while start and is_number(fields[start - 1]):
+        start -= 1
+    return " ".join(fields[:start]), fields[start:]

@@ -1,0 +1,28 @@
+"""OpenCV's bg.txt, under any name: a picture a line."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from exdet_trainer.data.context import Context
+from exdet_trainer.data.folder import is_media_name
+from exdet_trainer.data.label_file import LabelFile
+from exdet_trainer.data.records import Record
+from exdet_trainer.data.splits import split_named
+
+NAME, KIND, FILE_PER_PICTURE = "OpenCV background", "text", False
+NEGATIVE_NAME = re.compile(r"(?<![a-z])(neg|bg|background)", re.IGNORECASE)
+
+
+def recognises(file: LabelFile, context: Context) -> bool:
+    name = file.path.stem
+    lists_objects = (split_named(name) or name.lower().startswith("pos")) and not is_named_so(file.path)
+    return not lists_objects and any(is_media_name(line.strip('"')) for _, line in file.first_lines)
+
+
+def read(file: LabelFile, context: Context) -> Iterable[Record]:
+    return [Record((line.strip('"'),)) for _, line in file.lines]
+
+
+def is_named_so(path: Path) -> bool:
+    return NEGATIVE_NAME.search(path.stem) is not None

@@ -1,0 +1,74 @@
+"""What stands beside YOLO labels: data.yaml, or a plain list of class names. Nothing in them is ever run."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from exdet_trainer.data.folder import folded
+from exdet_trainer.data.label_file import LabelFile
+from exdet_trainer.data.records import LabelError
+from exdet_trainer.data.splits import SPLIT_WORDS, split_named
+from exdet_trainer.data.wording import listed
+
+NAME_LISTS = ("classes.txt", "labels.txt", "_darknet.labels")
+LONGEST_PATH = 4096
+MOST_SPLIT_ENTRIES = 1000
+
+
+@dataclass(frozen=True)
+class YoloConfig:
+    path: Path = Path()
+    names: dict[int, str] = field(default_factory=dict)
+    has_key_points: bool = False
+    splits: dict[Path, str] = field(default_factory=dict)  # by folder, or by text file that lists pictures
+    missing: list[str] = field(default_factory=list)  # a sentence for each split that was not found
+
+
+def is_config_name(path: Path) -> bool:
+    return folded(path.name) in NAME_LISTS or path.suffix.lower() in (".yaml", ".yml", ".names")
+
+
+def read_config(file: LabelFile) -> YoloConfig | None:
+    """None for YAML that is about something else."""
+    if file.kind != "yaml":
+        return YoloConfig(file.path, dict(enumerate(line for _, line in file.lines)))
+    if not isinstance(file.yaml, dict):
+        return None
+    settings = {key.strip().lower(): value for key, value in file.yaml.items()}
+    if "names" not in settings and not ("nc" in settings and "train" in settings):
+        return None
+    config = YoloConfig(file.path, _names(settings.get("names") or []), "kpt_shape" in settings)
+    for key in ("train", "val", "valid", "validation", "test"):  # a folder named twice keeps its first split
+        entries = settings.get(key) if isinstance(settings.get(key), list) else [settings.get(key)]
+        for entry in (entries or [])[:MOST_SPLIT_ENTRIES]:
+            if not entry or entry in ("null", "~"):
+                continue
+            tried = list(dict.fromkeys(_places(file.path.parent, settings.get("path") or "", entry)))
+            if place := next(filter(os.path.exists, tried), None):
+                config.splits.setdefault(place, SPLIT_WORDS[key])
+            else:
+                config.missing.append(f"{key} is not at {listed(map(str, tried), 6)}")
+    return config
+
+
+def _names(names: Any) -> dict[int, str]:
+    numbered = names if isinstance(names, dict) else dict(enumerate(names if isinstance(names, list) else [names]))
+    if not all(isinstance(name, str) and str(key).isdecimal() for key, name in numbered.items()):
+        raise LabelError("its names are not a list of class names")
+    return {int(key): name for key, name in numbered.items()}
+
+
+def _places(folder: Path, root: Any, entry: Any) -> Iterator[Path]:
+    """The path as written, then ever shorter tails of it, since its start is often from the author's machine."""
+    if not isinstance(root, str) or not isinstance(entry, str) or len(root + entry) > LONGEST_PATH:
+        raise LabelError("its path, train, val and test are not all paths")
+    written = PurePosixPath(root.replace("\\", "/"), entry.replace("\\", "/"))
+    parts = [part for part in written.parts if part not in ("/", "..")][-8:]
+    # A tail keeps the split's name: a missing test/images is not images.
+    last_start = max((at for at, part in enumerate(parts) if split_named(part)), default=len(parts) - 1)
+    tails = [folder.joinpath(*parts[start:]) for start in range(last_start + 1)]
+    beside = [] if root else tails[:1]  # Roboflow writes ../train for a folder beside the file
+    for place in (*beside, folder / written, *tails, folder / entry):
+        yield Path(os.path.normpath(place))

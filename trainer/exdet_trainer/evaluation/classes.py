@@ -1,0 +1,44 @@
+"""Matching a data set's classes with a model's."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from exdet.errors import ExdetError
+from exdet_trainer.data import Dataset, Photo, printable
+from exdet_trainer.data.folder import folded
+from exdet_trainer.data.wording import listed
+
+
+def match_classes(dataset: Dataset, model_names: list[str]) -> Dataset:
+    """The data set in the model's classes, matched by name in any letter case, with notes on what did not match."""
+    model_ids = {folded(printable(name)): class_id for class_id, name in enumerate(model_names)}
+    new_ids = [model_ids.get(folded(name), -1) for name in dataset.class_names]
+    notes = []
+    if new_ids == [-1] and len(model_names) == 1:
+        new_ids = [0]
+        notes.append(f"the model's only class, {model_names[0]}, is taken for the data's {dataset.class_names[0]}")
+    elif new_ids and max(new_ids) < 0:
+        ours, theirs = listed(model_names, 8), listed(dataset.class_names, 8)
+        raise ExdetError(printable(f"the model finds {ours}, but the data has {theirs}: rename the data's classes"))
+    matched = list(zip(dataset.class_names, new_ids, strict=True))
+    if unknown := [name for name, new_id in matched if new_id < 0]:
+        notes.append(f"not measured, as the model has no such class: {listed(unknown, 8)}")
+    if absent := [name for class_id, name in enumerate(model_names) if class_id not in new_ids]:
+        notes.append(f"not in the mean, as the data has no such objects: {listed(absent, 8)}")
+    known_ids = dataset.category_ids
+    return replace(
+        dataset,
+        photos=[_renumbered(photo, np.array(new_ids, np.int32)) for photo in dataset.photos],
+        class_names=model_names,
+        notes=[*dataset.notes, *map(printable, notes)],
+        category_ids={
+            model_names[new_id]: known_ids[name] for name, new_id in matched if new_id >= 0 and name in known_ids
+        },
+    )
+
+
+def _renumbered(photo: Photo, new_ids: np.ndarray) -> Photo:
+    class_ids = new_ids[photo.class_ids]
+    kept = class_ids >= 0
+    return replace(photo, boxes=photo.boxes[kept], class_ids=class_ids[kept], ignore=photo.ignore[kept])

@@ -1,0 +1,88 @@
+"""Running a model over labelled photos and scoring it."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+import exdet
+from exdet.detections import Detections
+from exdet.errors import ExdetError
+from exdet_trainer.data import Dataset, load_dataset
+from exdet_trainer.data.loading import Paths
+from exdet_trainer.evaluation.classes import match_classes
+from exdet_trainer.evaluation.metrics import Evaluation, evaluate
+
+
+@dataclass(frozen=True, eq=False)
+class ModelEvaluation:
+    evaluation: Evaluation  # in the model's classes
+    dataset: Dataset  # renumbered to the model's classes; boxes of other classes are gone
+    detections: list[Detections]  # one a photo, down to the lowest confidence
+    threshold: float  # the model's default
+    min_size: float  # the smallest object height searched
+
+    def coco_results(self) -> list[dict[str, Any]]:
+        """With the data's own ids if it has them; otherwise the photo's name and the class's name."""
+        photos, names = self.dataset.photos, self.dataset.class_names
+        image_ids = [photo.image_id for photo in photos]
+        if None in image_ids or len(set(image_ids)) < len(photos):
+            image_ids = [photo.name for photo in photos]
+        return [
+            {
+                "image_id": image_id,
+                "category_id": self.dataset.category_ids.get(names[class_id], names[class_id]),
+                "bbox": [round(value, 3) for value in (left, top, right - left, bottom - top)],
+                "score": confidence,
+            }
+            for image_id, found in zip(image_ids, self.detections, strict=True)
+            for (left, top, right, bottom), confidence, class_id in zip(
+                found.xyxy.tolist(), found.confidence.tolist(), found.class_id.tolist(), strict=True
+            )
+        ]
+
+
+def evaluate_model(
+    model: Any,
+    data: Dataset | Paths,
+    *,
+    min_size: float | None = None,
+    max_size: float | None = None,
+    aspect: float = 0,
+    min_height: float = 0,
+    calibrate: bool = False,
+    exif: str = "auto",
+    progress: bool = False,
+) -> ModelEvaluation:
+    """Score a detector, model file or built-in model on a Dataset, or on the test split of folders or label files.
+
+    Classes are matched by name. `min_size` and `max_size` go to the detector, and the next three to `evaluate`.
+    """
+    detector = exdet.load(model) if isinstance(model, str | os.PathLike) else model
+    dataset = data if isinstance(data, Dataset) else load_dataset(data, purpose="test", exif=exif)
+    if not dataset.photos:
+        raise ExdetError("there are no photos to measure on: give labelled photos")
+    dataset = match_classes(dataset, list(detector.class_names))
+
+    def detect(frame: np.ndarray) -> Detections:
+        return detector(frame, min_size=min_size, max_size=max_size, threshold=0, threads=1)
+
+    detections: list[Detections] = []
+    threads = min(os.cpu_count() or 1, 8)
+    bar = tqdm(total=len(dataset.photos), unit="photo", leave=False, disable=None if progress else True)
+    with ThreadPoolExecutor(threads) as pool, bar:
+        for start in range(0, len(dataset.photos), 4 * threads):
+            photos = dataset.photos[start : start + 4 * threads]
+            # A clip is decoded here, in order; pictures are decoded by the threads.
+            frames = [None if photo.frame is None else photo.read() for photo in photos]
+            detections += pool.map(
+                lambda photo, frame: detect(photo.read() if frame is None else frame), photos, frames
+            )
+            bar.update(len(photos))
+    evaluation = evaluate(
+        dataset.photos, detections, dataset.class_names, aspect=aspect, min_height=min_height, calibrate=calibrate
+    )
+    return ModelEvaluation(evaluation, dataset, detections, detector.threshold, min_size or detector.min_size)
