@@ -227,3 +227,26 @@ def test_real_voc_and_coco_agree(real_data):
         load_dataset(real_data / "bccd" / part, purpose="test") for part in ("Annotations", "test.json")
     )
     assert boxes_of(from_voc) == boxes_of(from_coco)
+
+
+def test_class_names_that_look_alike_are_one_class(load_one):
+    spellings = ["stop sign", "Stop\N{NO-BREAK SPACE}sign ", "\N{FULLWIDTH LATIN SMALL LETTER S}top  sign"]
+    labels = coco_labels({"a.jpg": [(name, at, 0, 50, 50) for at, name in enumerate(spellings)]})
+    dataset = load_one({"x.json": labels})
+    assert (dataset.class_names, dataset.object_counts().tolist()) == (["stop sign"], [3])
+
+
+def test_coco_images_with_one_id_or_no_name_are_left_out(load_one):
+    labels = coco_labels({"a.jpg": [("cone", 1, 2, 30, 40)], "b.jpg": []})
+    labels["images"] += [{"id": 11, "file_name": "c.jpg"}, {"id": 12}]
+    dataset = load_one({"x.json": labels})
+    assert list(boxes_of(dataset)) == ["a.jpg"]
+    assert [problem.cause[:27] for problem in dataset.problems] == [
+        "image 3 was left out: its i",
+        "image 4 was left out: 'file",
+    ]
+
+
+def test_a_folder_whose_table_lacks_a_column_says_so(load_one):
+    with pytest.raises(ExdetError, match=r"x\.csv: it has no boxes under the headings"):
+        load_one({"x.csv": "filename,xmin,ymin,xmax\na.jpg,1,2,3"})

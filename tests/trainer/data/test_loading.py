@@ -298,3 +298,12 @@ def test_labels_whose_picture_is_missing_do_not_land_on_a_test_photo(tmp_path):
     dataset = load_dataset(tmp_path, purpose="test")
     assert boxes_of(dataset) == {"2.jpg": [("0", 80, 40, 120, 60)]}
     assert [problem.file for problem in dataset.problems] == ["train/labels/2.txt"]
+
+
+def test_crops_join_the_only_named_class(tmp_path):
+    write_picture(tmp_path / "pos/a.png")
+    write_picture(tmp_path / "b.png")
+    write(tmp_path / "x.json", coco_labels({"b.png": [BOX]}))
+    dataset = load_dataset(tmp_path)
+    assert (dataset.class_names, dataset.object_counts().tolist()) == (["cone"], [2])
+    assert "boxes without a class are taken as cone (pos/a.png)" in dataset.notes

@@ -11,25 +11,40 @@ from exdet_trainer.data.photo import Photo
 from exdet_trainer.data.records import Box
 from exdet_trainer.data.wording import listed, natural_order, printable
 
+NAMELESS = "object"
 
-def assemble(inspections: Iterable[Inspection], problems: list[Problem], notes: list[str]) -> Dataset:
-    pictures = _merged(inspection for inspection in inspections if inspection.usable)
-    spellings: dict[str, dict[str, Box]] = {}
+
+def assemble(inspections: list[Inspection], problems: list[Problem], notes: list[str]) -> Dataset:
+    notes = [*notes, *_name_the_nameless(inspections)]
+    pictures = _merged(inspections)
+    spellings: dict[str, dict[str, None]] = {}
+    ids: dict[str, int | str] = {}
     for box in (box for picture in pictures for box in picture.boxes):
         if box.label is not None and not box.ignore:
-            spellings.setdefault(folded(box.label), {}).setdefault(printable(box.label), box)
+            spellings.setdefault(folded(box.label), {})[printable(box.label)] = None
+            if box.category_id is not None:
+                ids.setdefault(folded(box.label), box.category_id)
     keys = sorted(spellings, key=natural_order)
     names = [next(iter(spellings[key])) for key in keys]
-    category_ids = {}
-    for key, name in zip(keys, names, strict=True):
+    for key in keys:
         if len(spellings[key]) > 1:
-            notes = [*notes, f"{listed(spellings[key])} are taken as one class"]
-        if (category_id := spellings[key][name].category_id) is not None:
-            category_ids[name] = category_id
+            notes.append(f"{listed(spellings[key])} are taken as one class")
+    category_ids = {name: ids[key] for key, name in zip(keys, names, strict=True) if key in ids}
     class_ids = {key: class_id for class_id, key in enumerate(keys)}
     # With no class, an ignored region has nowhere to go, and its photo is no background either.
     photos = [_photo(picture, class_ids) for picture in pictures if keys or not picture.boxes]
     return Dataset(photos, names, problems, notes, category_ids)
+
+
+def _name_the_nameless(inspections: list[Inspection]) -> list[str]:
+    """Crops and OpenCV's lists have no classes. Beside a single named class, they are more of it."""
+    named = {folded(box.label): box.label for each in inspections for box in each.boxes if box.label}
+    nameless = [each for each in inspections if any(box.label == "" for box in each.boxes)]
+    name = next(iter(named.values())) if len(named) == 1 else NAMELESS
+    for each in nameless:
+        each.boxes = [box._replace(label=name) if box.label == "" else box for box in each.boxes]
+    photos = listed(each.record.name for each in nameless)
+    return [printable(f"boxes without a class are taken as {name} ({photos})")] if named and nameless else []
 
 
 def _merged(inspections: Iterable[Inspection]) -> list[Inspection]:

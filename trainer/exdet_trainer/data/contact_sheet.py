@@ -20,7 +20,7 @@ def contact_sheet(dataset: Dataset) -> np.ndarray:
     """Some photos of each class, those with problems, and an even sample of the rest. Ignored boxes are grey."""
     photos = _sample(dataset)
     shape = float(np.clip(np.median([photo.height / photo.width for photo in photos]), 0.25, 1.5))
-    columns = 3 if shape < 0.45 else 4
+    columns = 3 if shape < 0.45 else 4 if shape < 1.1 else 6
     width = SHEET_WIDTH // columns
     tiles = [_tile(photo, dataset.class_names, width, round(width * shape)) for photo in photos]
     if len(tiles) > columns:
@@ -58,11 +58,12 @@ def _tile(photo: Photo, class_names: Sequence[str], width: int, height: int) -> 
         if ignore:
             draw_box(image, box, "", GREY)
             continue
-        repeat = class_id in named and len(photo.boxes) > MOST_CAPTIONS
-        draw_box(image, box, "" if repeat else class_names[class_id], COLOURS[class_id % len(COLOURS)])
+        obvious = len(class_names) == 1 or (class_id in named and len(photo.boxes) > MOST_CAPTIONS)
+        draw_box(image, box, "" if obvious else class_names[class_id], COLOURS[class_id % len(COLOURS)])
         named.add(class_id)
     tile = np.zeros((height + CAPTION_HEIGHT, width, 3), np.uint8)
     tile[: size[1], 2 : 2 + size[0]] = image
-    caption = photo.name if len(photo.name) <= 48 else "..." + photo.name[-45:]
+    letters = width // 8
+    caption = photo.name if len(photo.name) <= letters else "..." + photo.name[3 - letters :]
     cv2.putText(tile, caption, (4, size[1] + 14), cv2.FONT_HERSHEY_SIMPLEX, 0.4, (255, 255, 255), 1, cv2.LINE_AA)
     return tile

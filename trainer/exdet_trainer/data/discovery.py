@@ -91,6 +91,9 @@ def _from_folder(given: Path, context: Context, *, only_stated: bool = False) ->
     records += [placed(crop, crops.NAME, crop.path.parent, context) for crop in crops.read(pictures, given, labelled)]
     records = _without_stray_lists(records)
     if not records:
+        for path in label_paths:
+            if (kind := LabelFile(path).kind) in ("table", "json", "xml") and path not in context.files:
+                context.report(path, UNRECOGNISED[kind])
         raise _nothing_read(context, "folder")
     rivals = defaultdict(list)
     for record in records:

@@ -55,8 +55,8 @@ def exists(path: Path) -> bool:
 
 
 def folded(name: str) -> str:
-    """A name as Windows and macOS compare it."""
-    return unicodedata.normalize("NFC", name).casefold()
+    """A name without the differences that people do not see or mean: case, encoding of accents, kinds of space."""
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def stem_of(name: str) -> str:

@@ -38,8 +38,9 @@ def inspect(record: Record, exif: str) -> Inspection:
         left, top, right, bottom = box.corners
         corners = left * across, top * down, right * across, bottom * down
         if flaw := _flaw(corners, result.size):
+            label = f"{quoted(box.label)} " if box.label else ""
             edges = ", ".join(f"{edge:g}" for edge in corners)
-            result.problems.append(f"the {quoted(box.label or 'ignored')} box ({edges}) {flaw} (box left out)")
+            result.problems.append(f"the {label}box ({edges}) {flaw} (box left out)")
         else:
             result.boxes.append(box._replace(corners=corners))
     # A photo that lost all its boxes still shows the objects, so it must not pass for background.

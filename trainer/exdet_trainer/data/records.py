@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from exdet_trainer.data.wording import quoted
 
-NAMELESS = "object"  # the class of boxes that were given none
+LONGEST_LABEL = 200
 THOUSANDS = re.compile(r"[1-9]\d?,\d{3}")
 NUMERAL = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 Corners = tuple[float, float, float, float]
@@ -19,7 +19,7 @@ MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError
 
 
 class Box(NamedTuple):
-    label: str | None  # None marks a region that every class ignores
+    label: str | None  # empty if it was given none; None marks a region that every class ignores
     corners: Corners
     ignore: bool = False
     category_id: int | str | None = None
@@ -45,8 +45,10 @@ class Record:
     split: str | None = None
 
     def add(self, label: object, corners: Corners, *, ignore: bool = False, category_id: Any = None) -> None:
-        name = "" if label is None else str(label).strip()
-        self.boxes.append(Box(name or NAMELESS, corners, ignore, category_id))
+        name = "" if label is None else " ".join(str(label).split())
+        if len(name) > LONGEST_LABEL or isinstance(label, list | dict):
+            raise LabelError(f"its class is not a name of at most {LONGEST_LABEL} letters")
+        self.boxes.append(Box(name, corners, ignore, category_id))
 
     @contextmanager
     def reading(self, place: str) -> Iterator[None]:

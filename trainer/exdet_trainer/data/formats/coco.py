@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from exdet_trainer.data.context import Context
-from exdet_trainer.data.folder import is_media_name
 from exdet_trainer.data.label_file import LabelFile
 from exdet_trainer.data.records import Corners, LabelError, Record, around, from_corner_and_size, is_set, stated_size
 from exdet_trainer.data.wording import quoted
@@ -19,11 +18,14 @@ def recognises(file: LabelFile, context: Context) -> bool:
 def read(file: LabelFile, context: Context) -> Iterable[Record]:
     categories = {_key(category["id"]): category for category in file.json.get("categories") or []}
     records: dict[str, Record] = {}
-    for image in file.json["images"]:
-        if _key(image["id"]) in records:
-            raise LabelError(f"two images have the id {quoted(image['id'])}, so their boxes cannot be told apart")
-        records[_key(image["id"])] = _record(image)
     strays = Record(())
+    for position, image in enumerate(file.json["images"], 1):
+        with strays.reading(f"image {position}"):
+            record = _record(image)
+            if first := records.get(_key(image["id"])):
+                first.names = ()
+                raise LabelError(f"its id {quoted(image['id'])} is used twice, so neither photo's boxes are known")
+            records[_key(image["id"])] = record
     for position, annotation in enumerate(file.json["annotations"], 1):
         image_id = annotation.get("image_id") if isinstance(annotation, dict) else None
         record = records.get(_key(image_id), strays)
@@ -55,7 +57,7 @@ def _record(image: dict[str, Any]) -> Record:
     return Record(
         (name,),
         size=stated_size(image.get("width"), image.get("height")),
-        frame=int(frame) if frame.isdecimal() and is_media_name(name) else None,
+        frame=int(frame) if frame.isdecimal() and len(frame) < 10 else None,
         image_id=_plain(image["id"]),
     )
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from exdet_trainer.data.records import NAMELESS, Record
+from exdet_trainer.data.records import Record
 from exdet_trainer.data.splits import split_named
 
 NAME = "crop folders"
@@ -27,5 +27,5 @@ def read(pictures: Sequence[Path], base: Path, labelled: set[Path]) -> Iterator[
             if path.parent in labelled_folders:  # whole scenes, of which this one has not been labelled yet
                 continue
             classes = (name for name in folders[marks[-1] + 1 :] if not split_named(name))
-            record.add(next(classes, NAMELESS), (0, 0, 1, 1))
+            record.add(next(classes, None), (0, 0, 1, 1))
         yield record

@@ -77,8 +77,6 @@ def _add(record: Record, cells: dict[str, str]) -> None:
     if not any(values) and not cells.get("class"):  # background
         return
     corners = from_edges(*values) if has_edges else from_corner_and_size(*values)
-    if cells.get("class") == "" and len(cells) > len(WITHOUT_HEADER):
-        raise LabelError("its class is empty")
     record.add(cells.get("class"), corners, ignore=is_set(cells.get("ignore")))
 
 

@@ -1,0 +1,100 @@
+"""Coverage-guided fuzzing of the label readers. Any error but ExdetError, or an unsound data set, is a finding.
+
+    pip install atheris
+    python benchmarks/fuzz_labels.py -runs=100000
+
+Other arguments go to libFuzzer; give the path of a saved finding to repeat it.
+"""
+
+import functools
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import atheris
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+
+from trainer.data import label_writers
+
+with atheris.instrument_imports(include=["exdet_trainer.data"], enable_loader_override=False):
+    from exdet.errors import ExdetError
+    from exdet_trainer.data import Dataset, inspection, load_dataset
+
+# An input's first byte chooses its file name, and whether the file or its folder is loaded.
+NAMES = ["x.json", "x.xml", "x.csv", "x.txt", "café 1.txt", "data.yaml", "classes.txt", "test.txt", "bg.txt"]
+MORE_SEEDS = [
+    ("data.yaml", "path: .\ntrain: [images]\nval: ../images\ntest: test.txt\nkpt_shape: [1, 2]\nnames: {0: a, 1: b}"),
+    ("classes.txt", "a\nb\n"),
+    ("test.txt", "images/empty.jpg\nb&w\n"),
+    ("bg.txt", "images/empty.jpg\n"),
+    ("café 1.txt", "0 .1 .1 .5 .2 .3 .9\n"),
+    ("x.csv", "title\nimage;x;y;w;h;ignore\nempty.jpg;0,1;0,1;0,5;0,5;0\n"),
+    (
+        "x.xml",
+        '<annotations><meta><source>clip.avi</source></meta><track label="a">'
+        '<box frame="1" xtl="1" ytl="2" xbr="30" ybr="40" rotation="9"/><polygon frame="2" points="1,2;30,4;9,40"/>'
+        '<ellipse frame="0" cx="20" cy="20" rx="9" ry="9"/></track></annotations>',
+    ),
+    (
+        "x.json",
+        '[{"image":"empty.jpg","annotation_id":1,"label":[{"x":5,"y":5,"width":20,"height":20,"rotation":9,'
+        '"original_width":200,"original_height":100,"labels":["a"]},{"points":[[1,2],[30,40]]}]}]',
+    ),
+    ("x.json", '{"imagePath":"empty.jpg","shapes":[{"shape_type":"circle","points":[[20,20],[25,25]]}]}'),
+]
+
+
+def write_seeds(corpus: Path, scratch: Path) -> None:
+    seeds = [(name, text.encode()) for name, text in MORE_SEEDS]
+    for writer in label_writers.WRITERS:
+        path = writer(scratch / writer.__name__)
+        name = f"x{path.suffix}".replace(".info", ".txt") if path.name not in NAMES else path.name
+        seeds.append((name, path.read_bytes()))
+    for position, (name, content) in enumerate(seeds):
+        for whole_folder in (0, 1):
+            choice = bytes([2 * NAMES.index(name) + whole_folder])
+            label_writers.write(corpus / f"{position}-{whole_folder}", choice + content)
+
+
+def check(dataset: Dataset) -> None:
+    assert all(line.isprintable() for line in dataset.summary().split("\n"))
+    assert dataset.object_counts().all()
+    for photo in dataset.photos:
+        assert not Path(photo.name).is_absolute()
+        assert np.isfinite(photo.boxes).all()
+        assert (photo.boxes[:, 2:] > photo.boxes[:, :2]).all()
+        assert all(0 <= class_id < len(dataset.class_names) for class_id in photo.class_ids)
+
+
+def load_one(folder: Path, content: bytes) -> None:
+    if not content:
+        return
+    path = folder / NAMES[content[0] // 2 % len(NAMES)]
+    path.write_bytes(content[1:])
+    try:
+        check(load_dataset(folder if content[0] % 2 else path))
+    except ExdetError as error:
+        assert str(error).isprintable()
+    finally:
+        path.unlink()
+
+
+def main() -> None:
+    inspection.preview = functools.cache(inspection.preview)  # the pictures never change
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        folder = scratch / "data" / "set"
+        label_writers.write_pictures(folder / "images")
+        label_writers.write_clip(folder / "clip.avi", 3)
+        label_writers.write(folder / "labels" / "b&w.txt", "1 .5 .5 .2 .2")
+        write_seeds(scratch / "corpus", scratch)
+        corpus = [] if any(map(os.path.isfile, sys.argv[1:])) else [str(scratch / "corpus")]
+        atheris.Setup([sys.argv[0], "-timeout=10", *sys.argv[1:], *corpus], functools.partial(load_one, folder))
+        atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()
