@@ -1,0 +1,1 @@
+"""The camera service behind `exdet run`: frames in, events out."""

@@ -1,0 +1,93 @@
+"""Runs the detector only where something may be: around changes and tracks, and now and then everywhere."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from exdet.detector import Detector
+from exdet.errors import ExdetError
+from exdet.service.areas import Box, Region, area, around, contains, merged, point_of
+from exdet.service.motion import Motion
+from exdet.service.settings import Settings
+from exdet.sources.frame import Frame
+
+WEAK = 0.7  # this share of the threshold keeps a track, so that a borderline object does not come and go
+MARGIN = 0.4  # around a change or a track, in heights of the object
+CLEARANCE = 0.1  # a box nearer than this to a crop's edge, in its heights, may be part of something larger
+MOST_OF_THE_PICTURE = 0.7  # crops that cover more than this save nothing
+
+
+@dataclass(frozen=True)
+class Sighting:
+    box: Box
+    confidence: float
+    label: str
+    strong: bool  # at or above the threshold
+
+
+class Gate:
+    def __init__(self, detector: Detector, settings: Settings) -> None:
+        self._detector, self._settings = detector, settings
+        self.labels: list[str] = list(dict.fromkeys(settings.classes or detector.class_names))
+        self.min_size: int = settings.min_size or detector.min_size
+        self.threshold: float = detector.threshold if settings.threshold is None else settings.threshold
+        if not set(self.labels) <= set(detector.class_names):
+            raise ExdetError(f"classes must be among the model's: {', '.join(map(repr, detector.class_names))}")
+        if settings.max_size and settings.max_size < self.min_size:
+            raise ExdetError(f"max_size is below min_size, which is {self.min_size}: raise one or lower the other")
+        self._size = (0, 0)
+
+    def scan(self, frame: Frame, expected: Sequence[Box] = ()) -> list[Sighting]:
+        """What is in the frame, given the boxes where tracked objects are expected."""
+        if frame.size != self._size:
+            self._size, self._full_scan_due = frame.size, -math.inf
+            self._motion = Motion(frame.size, self.min_size, self._settings.masks)
+        if not self._settings.full_scan:
+            return self.scan_all(frame)
+        changes = self._motion.changes(frame.planes[0])
+        if frame.seconds >= self._full_scan_due:
+            return self.scan_all(frame)
+        regions = merged(self._surroundings(box) for box in [*changes, *expected])
+        found: dict[Region, list[Sighting]] = {}
+        for _ in range(2):  # the second time with more room for whatever a crop cut through
+            if sum(map(area, regions)) > MOST_OF_THE_PICTURE * math.prod(frame.size):
+                break
+            found = {region: found[region] if region in found else self._detect(frame, region) for region in regions}
+            cut = [seen.box for region in regions for seen in found[region] if self._is_cut(seen, region)]
+            if not cut:
+                return [seen for region in regions for seen in found[region]]
+            regions = merged([*regions, *map(self._surroundings, cut)])
+        return self.scan_all(frame)
+
+    def scan_all(self, frame: Frame) -> list[Sighting]:
+        self._full_scan_due = frame.seconds + self._settings.full_scan
+        return self._detect(frame, (0, 0, *frame.size))
+
+    def _surroundings(self, box: Sequence[float]) -> Region:
+        height = box[3] - box[1]
+        missing = max(self.min_size - height, 0)  # a small change may be one end of an object
+        return around(box, MARGIN * (height + missing) + missing / 2, self._size)
+
+    def _is_cut(self, seen: Sighting, region: Region) -> bool:
+        room = around(seen.box, CLEARANCE * (seen.box[3] - seen.box[1]), self._size)
+        return seen.strong and merged([region, room]) != [region]
+
+    def _detect(self, frame: Frame, region: Region) -> list[Sighting]:
+        settings = self._settings
+        found = self._detector(
+            frame.crop(*region),
+            min_size=self.min_size,
+            max_size=settings.max_size,
+            threshold=WEAK * self.threshold,
+            order=frame.order,
+            threads=settings.threads,
+        )
+        left, top = region[:2]
+        sightings = []
+        rows = zip(found.xyxy.tolist(), found.confidence.tolist(), found.class_id.tolist(), strict=True)
+        for (x0, y0, x1, y1), confidence, class_id in rows:
+            box, label = (x0 + left, y0 + top, x1 + left, y1 + top), self._detector.class_names[class_id]
+            centre = point_of(box, 0.5, frame.size)
+            if label in self.labels and not any(contains(mask, *centre) for mask in settings.masks):
+                sightings.append(Sighting(box, confidence, label, confidence >= self.threshold))
+        return sightings

@@ -1,0 +1,143 @@
+"""Pictures of entries under a disk cap, as a LabelMe folder that `exdet train --from` reads."""
+
+import errno
+import json
+import logging
+import os
+import queue
+import re
+import tempfile
+import threading
+import time
+import zlib
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from exdet.errors import ExdetError
+from exdet.files import write_atomically
+from exdet.images import encode_image
+from exdet.service.gate import Sighting
+from exdet.sources.frame import Frame
+
+# A name ends in a checksum of its labels, by which the cap tells untouched snapshots from corrected ones.
+NAME = re.compile(r"exdet-\d{8}T\d{6}Z-\d{6}-[0-9a-f]{8}\.jpg")
+WAITING_FRAMES = 8
+ABANDONED_SECONDS = 60
+
+log = logging.getLogger(__name__)
+
+
+class Snapshots:
+    """Writes in a thread, since a memory card can take seconds. With `may_skip`, a backlog loses snapshots."""
+
+    def __init__(self, folder: Path, cap_bytes: float, *, may_skip: bool) -> None:
+        self._folder, self._cap, self._may_skip = folder, cap_bytes, may_skip
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            for partial in folder.glob(".exdet-*.partial"):  # left by a power cut
+                if time.time() - partial.stat().st_mtime > ABANDONED_SECONDS:
+                    partial.unlink()
+            pictures = sorted(path for path in folder.iterdir() if NAME.fullmatch(path.name))
+        except OSError as error:
+            raise ExdetError(f"cannot keep snapshots in {folder}: {error.strerror}; choose another folder") from error
+        self._kept = deque((path.name, _size(path) + _size(path.with_suffix(".json"))) for path in pictures)
+        self._used = sum(size for _, size in self._kept)
+        self._waiting: queue.Queue[tuple[str, Frame, bytes] | None] = queue.Queue(WAITING_FRAMES)
+        self._writer = threading.Thread(target=self._write_all, name="exdet-snapshots", daemon=True)
+        self._writer.start()
+
+    def save(self, frame: Frame, sightings: Sequence[Sighting]) -> str | None:
+        """The file name that the picture will get, or None if it is skipped."""
+        checksum = zlib.crc32(_labels("", frame, sightings))
+        name = f"exdet-{datetime.now(UTC):%Y%m%dT%H%M%SZ-%f}-{checksum:08x}.jpg"
+        try:
+            self._waiting.put((name, frame, _labels(name, frame, sightings)), block=not self._may_skip)
+        except queue.Full:
+            return None
+        return name
+
+    def close(self) -> None:
+        self._waiting.put(None)
+        self._writer.join()
+
+    def _write_all(self) -> None:
+        failing = False
+        while job := self._waiting.get():
+            name, frame, labels = job
+            try:
+                self._keep(name, encode_image(frame.bgr()), labels)
+            except (ExdetError, OSError) as error:
+                if not failing:
+                    log.warning("snapshots are being lost: %s", error)
+                failing = True
+            else:
+                if failing:
+                    log.info("snapshots are being saved again")
+                failing = False
+
+    def _keep(self, name: str, picture: bytes, labels: bytes) -> None:
+        size = len(picture) + len(labels)
+        if size > self._cap:
+            raise ExdetError("a single one exceeds snapshots_mb; raise it")
+        self._shrink_to(self._cap - size)
+        try:
+            self._write(name, picture, labels)
+        except ExdetError as error:
+            if getattr(error.__cause__, "errno", None) not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            self._shrink_to(self._used - size)  # the disk filled before the cap: trade the oldest for the newest
+            self._write(name, picture, labels)
+        self._kept.append((name, size))
+        self._used += size
+
+    def _write(self, name: str, picture: bytes, labels: bytes) -> None:
+        path = self._folder / name
+        write_atomically(path, picture)
+        try:
+            write_atomically(path.with_suffix(".json"), labels)
+        except ExdetError:
+            path.unlink()
+            raise
+
+    def _shrink_to(self, limit: float) -> None:
+        while self._kept and self._used > limit:
+            name, size = self._kept.popleft()
+            self._used -= size
+            picture = self._folder / name
+            if not _was_corrected(picture):
+                picture.with_suffix(".json").unlink(missing_ok=True)
+                picture.unlink(missing_ok=True)
+
+
+def _labels(picture_name: str, frame: Frame, sightings: Sequence[Sighting]) -> bytes:
+    width, height = frame.size
+    shapes: list[dict[str, object]] = [
+        {
+            "label": seen.label,
+            "points": [
+                [round(min(max(x, 0), width), 1), round(min(max(y, 0), height), 1)]
+                for x, y in (seen.box[:2], seen.box[2:])
+            ],
+            "group_id": None,
+            "shape_type": "rectangle",
+            "flags": {},
+        }
+        for seen in sightings
+    ]
+    picture = {"imagePath": picture_name, "imageData": None, "imageHeight": height, "imageWidth": width}
+    return json.dumps({"version": "5.0.1", "flags": {}, "shapes": shapes, **picture}).encode()
+
+
+def _was_corrected(picture: Path) -> bool:
+    with suppress(FileNotFoundError):
+        labels = picture.with_suffix(".json").read_bytes()
+        return zlib.crc32(labels.replace(os.fsencode(picture.name), b"")) != int(picture.stem[-8:], 16)
+    return False
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0

@@ -1,0 +1,114 @@
+import json
+import re
+import signal
+import subprocess
+from collections import Counter
+from contextlib import closing
+
+import pytest
+
+from exdet.errors import ExdetError
+from exdet.service.home_assistant import Topics, discovery_message
+from exdet.service.mqtt import Mqtt
+from exdet.service.report import Report
+from exdet.service.settings import Settings
+from exdet.sources.frame import Frame
+from service.rig import PASSWORD, Broker, Service, Subscriber, wait_for
+from service.stand_in import scene
+
+TRIANGLE = [[0, 0], [1, 0], [1, 1]]
+SETTINGS = Settings(name="door", zones={"step": TRIANGLE}, mqtt_pictures=True)
+ENTRY = Report(None, Frame((scene(),), 0.0, 0), [], Counter({(None, "person"): 2}), [{"event": "enter"}])
+
+
+def connect(url):
+    return closing(Mqtt(url, SETTINGS, ["person"]))
+
+
+def test_a_late_subscriber_finds_every_topic_that_discovery_names(broker):
+    with Subscriber(broker) as early, connect(broker.url) as mqtt:
+        wait_for(lambda: early.latest("exdet/door/status") == b"offline")
+        mqtt.send(ENTRY)
+        wait_for(lambda: early.latest("exdet/door/status") == b"online")
+        with Subscriber(broker) as late:
+            wait_for(lambda: len(late.messages) == 5)
+    config = json.loads(late.latest("homeassistant/device/exdet-door/config"))
+    assert config["device"]["identifiers"] and config["origin"]["name"]
+    assert late.payloads(config["availability_topic"])[0] == b"online"
+    states = {
+        entity["name"]: late.latest(entity.get("state_topic") or entity["topic"])[:2]
+        for entity in config["components"].values()
+    }
+    assert states == {
+        **{"person": b"2", "person count": b"2", "person in step": b"0", "person in step count": b"0"},
+        "last entry": b"\xff\xd8",
+    }
+
+
+def test_names_stay_text_and_stay_apart():
+    names = ["a b", "a/b", "a+b", "#", "{{ 1 }}", "人", "犬"]
+    settings = Settings(name="$SYS/#", zones=dict.fromkeys(names, TRIANGLE))
+    entities = discovery_message(settings, Topics(settings, names))["components"].values()
+    assert len({entity["unique_id"] for entity in entities}) == 2 * 8 * 7
+    assert len({entity["state_topic"] for entity in entities}) == 8 * 7
+    assert all(re.fullmatch(r"exdet(/[\w-]+){3,4}", entity["state_topic"], re.ASCII) for entity in entities)
+
+
+def test_a_restarted_broker_is_told_everything_again(broker, caplog):
+    with connect(broker.url) as mqtt:
+        with Subscriber(broker) as before:
+            wait_for(lambda: before.messages)
+        broker.kill()
+        wait_for(lambda: "keep trying" in caplog.text)
+        mqtt.send(ENTRY)
+        broker.start()
+        with Subscriber(broker) as after:
+            wait_for(lambda: after.latest("exdet/door/status") == b"online")
+    assert after.latest("exdet/door/count/person") == b"2"
+    assert after.latest("homeassistant/device/exdet-door/config")
+
+
+def test_a_frozen_broker_holds_nothing_up_and_gets_the_events_later(broker):
+    with Subscriber(broker) as subscriber, connect(broker.url) as mqtt:
+        wait_for(lambda: subscriber.messages)
+        broker.process.send_signal(signal.SIGSTOP)
+        for _ in range(50):
+            mqtt.send(ENTRY)
+        broker.process.send_signal(signal.SIGCONT)
+        wait_for(lambda: len(subscriber.payloads("exdet/door/events")) == 50)
+
+
+def test_the_last_will_reports_a_killed_service(broker, clip):
+    arguments = ("person", "--source", clip, "--fps", 1, "--name", "door", "--mqtt", broker.url)
+    with Subscriber(broker) as subscriber, Service(*arguments) as service:
+        wait_for(lambda: subscriber.latest("exdet/door/status") == b"online")
+        service.process.kill()
+        wait_for(lambda: subscriber.latest("exdet/door/status") == b"offline")
+
+
+def test_a_wrong_password_is_explained_but_not_shown(broker, caplog):
+    with connect(broker.url.replace(PASSWORD, PASSWORD + "x")):
+        wait_for(lambda: "check the user and password" in caplog.text)
+    assert PASSWORD not in caplog.text
+
+
+def test_tls_trusts_only_known_certificates(tmp_path, program, monkeypatch, caplog):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = ["req", "-x509", "-nodes", "-newkey", "rsa:2048", "-subj", "/CN=broker", "-keyout", key]
+    request += ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate]
+    subprocess.run([program("openssl"), *request], check=True, capture_output=True)
+    caplog.set_level("INFO")
+    with Broker(tmp_path, program("mosquitto"), f"certfile {certificate}\nkeyfile {key}\n") as broker:
+        url = broker.url.replace("mqtt:", "mqtts:")
+        with connect(url):
+            wait_for(lambda: "certificate" in caplog.text)
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        with connect(url):
+            wait_for(lambda: "connected to mqtts" in caplog.text)
+
+
+@pytest.mark.parametrize("url", ["127.0.0.1", "http://127.0.0.1", f"mqtt://me:{PASSWORD}/@127.0.0.1", "mqtt://a..b"])
+def test_a_bad_address_is_refused(url):
+    with pytest.raises(ExdetError, match="mqtt must be") as error:
+        connect(url)
+    assert PASSWORD not in str(error.value)

@@ -1,0 +1,126 @@
+"""From frames to events: the gate, the tracker, zones and masks."""
+
+import numpy as np
+import pytest
+
+from exdet.errors import ExdetError
+from exdet.service.areas import contains
+from exdet.service.gate import Gate
+from exdet.service.settings import Settings
+from exdet.service.watcher import Watcher
+from exdet.sources.frame import Frame
+from service.stand_in import SIZE, RedDetector, scene, walk
+
+FIGURE = (100, 100, 124, 160)
+RIGHT_HALF = [[0.5, 0], [1, 0], [1, 1], [0.5, 1]]
+
+
+def watch(images, detector=None, **settings):
+    """The reports for pictures that come ten a second."""
+    settings = Settings(**{"linger": 0.5} | settings)
+    watcher = Watcher(Gate(detector or RedDetector(), settings), settings)
+    return [watcher.see(Frame((image,), number / 10, number)) for number, image in enumerate(images)]
+
+
+def story(images, **settings):
+    reports = watch(images, **settings)
+    return [(event["event"], event["id"], event["zone"]) for report in reports for event in report.events]
+
+
+def test_a_walk_is_one_enter_and_one_leave():
+    enter, leave = (event for report in watch(walk(), name="door") for event in report.events)
+    assert enter.items() >= {"event": "enter", "camera": "door", "frame": 2, "xyxy": [38, 100, 62, 160]}.items()
+    assert leave.items() >= {"event": "leave", "id": enter["id"], "class": "person", "seconds": 2.7}.items()
+
+
+def test_flashes_raise_no_event():
+    assert story(([scene(FIGURE)] * 2 + [scene()] * 3) * 10) == []
+
+
+def test_gaps_and_weak_sightings_do_not_split_a_track():
+    images = [scene(FIGURE)] * 3 + [scene()] * 4 + [scene(FIGURE, redness=110)] * 30 + [scene(FIGURE)] * 3
+    assert story(images) == [("enter", 1, None)]
+    assert story([scene(FIGURE, redness=110)] * 30) == []
+
+
+def test_two_who_pass_each_other_keep_their_ids():
+    reports = watch([scene((x, 100, x + 24, 160), (300 - x, 110, 324 - x, 170)) for x in range(20, 290, 12)])
+    assert [event["event"] for report in reports for event in report.events] == ["enter", "enter"]
+    assert {number: seen.box[1] for number, seen in reports[-1].objects} == {1: 100, 2: 110}
+
+
+def test_a_zone_has_its_own_events_inside_those_of_the_picture():
+    expected = [("enter", 1, None), ("enter", 1, "drive"), ("leave", 1, "drive"), ("leave", 1, None)]
+    assert story(walk(), zones={"drive": RIGHT_HALF}) == expected
+
+
+def test_dithering_on_a_zone_edge_raises_no_event():
+    images = [scene((x, 100, x + 24, 160)) for x in [144, 144, 152, 152] * 10]
+    assert story(images, zones={"drive": RIGHT_HALF}) == [("enter", 1, None)]
+
+
+def test_feet_on_the_bottom_edge_are_in_a_zone_that_reaches_it():
+    assert ("enter", 1, "drive") in story([scene((200, 180, 224, 240))] * 3, zones={"drive": RIGHT_HALF})
+
+
+def test_polygons_may_be_concave():
+    notched = [[0, 0], [1, 0], [1, 1], [0.5, 0.3], [0, 1]]
+    assert contains(notched, np.array([0.1, 0.5, 0.5, 0.9]), np.array([0.6, 0.6, 0.2, 0.6])).tolist() == [1, 0, 1, 1]
+
+
+@pytest.mark.parametrize("limit", [{"masks": [RIGHT_HALF]}, {"min_size": 70}, {"max_size": 50}, {"threshold": 0.9}])
+def test_masks_and_limits_silence_an_object(limit):
+    images = [scene((200, 100, 224, 160), redness=200)] * 5
+    assert story(images)
+    assert not story(images, **limit)
+
+
+@pytest.mark.parametrize("settings", [{"classes": ["cat"]}, {"max_size": 20}])
+def test_settings_that_do_not_suit_the_model_are_refused(settings):
+    with pytest.raises(ExdetError, match=next(iter(settings))):
+        Gate(RedDetector(), Settings(**settings))
+
+
+@pytest.mark.parametrize("sigma", [2, 10])
+def test_a_still_noisy_scene_is_scanned_only_now_and_then(sigma):
+    noise, detector = np.random.default_rng(0), RedDetector()
+    watch((np.uint8(scene() + noise.normal(0, sigma, (*SIZE[::-1], 1))) for _ in range(60)), detector)
+    assert detector.pixels / np.prod(SIZE) < 3
+
+
+def test_movement_under_a_mask_is_not_scanned():
+    detector = RedDetector()
+    watch([scene((x, 100, x + 24, 160)) for x in range(180, 290, 9)], detector, masks=[RIGHT_HALF])
+    assert detector.pixels == np.prod(SIZE)
+
+
+def test_someone_who_stands_still_is_kept_in_every_frame():
+    reports = watch([scene(FIGURE)] * 100)
+    assert all(len(report.objects) == 1 for report in reports[2:])
+
+
+def test_the_full_scan_finds_what_arrived_without_a_change_in_brightness():
+    hidden = scene()
+    hidden[100:160, 100:124] = (75, 0, 255)
+    assert story([scene()] + [hidden] * 20) == []
+    assert story([scene()] + [hidden] * 40) == [("enter", 1, None)]
+
+
+def test_gated_scanning_reports_what_full_scanning_does():
+    images = [scene()] * 2 + walk()
+    gated, full = RedDetector(), RedDetector()
+    seen = [report.objects for report in watch(images, gated)]
+    assert seen == [report.objects for report in watch(images, full, full_scan=0)]
+    assert gated.pixels < full.pixels / 3
+
+
+def test_an_object_that_a_crop_cuts_is_scanned_again_whole():
+    gate, tall = Gate(RedDetector(), Settings()), (100, 20, 160, 220)
+    frame = Frame((scene(tall),), 0.0, 0)
+    gate.scan(frame)
+    assert [seen.box for seen in gate.scan(frame, [(110, 30, 130, 70)])] == [tall]
+
+
+def test_frames_may_be_tiny_odd_or_change_size():
+    sizes = [(3, 3), (3, 3), (321, 241), (321, 241), (321, 241), (640, 480)]
+    assert story([scene(FIGURE, size=size) for size in sizes]) == [("enter", 1, None)]
