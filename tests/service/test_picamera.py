@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from exdet.errors import ExdetError
-from exdet.service.gate import Gate
+from exdet.service.gate import Expectation, Gate
 from exdet.service.settings import Settings
 from exdet.sources import live
 from exdet.sources.address import open_source
@@ -96,7 +96,7 @@ def test_an_upside_down_camera_is_scanned_in_crops_of_its_planes(picamera2):
         frame = next(filter(None, source.frames()))
     (whole,) = gate.scan(frame)
     assert whole.box == (260, 120, 300, 200)
-    assert gate.scan(frame, [whole.box]) == [whole]
+    assert gate.scan(frame, [Expectation(whole.box)]) == [whole]
     assert detector.pixels < 1.5 * 320 * 240
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from exdet.errors import ExdetError
 from exdet.service.areas import contains
-from exdet.service.gate import Gate
+from exdet.service.gate import Expectation, Gate
 from exdet.service.settings import Settings
 from exdet.service.watcher import Watcher
 from exdet.sources.frame import Frame
@@ -75,6 +75,15 @@ def test_masks_and_limits_silence_an_object(limit):
     assert not story(images, **limit)
 
 
+@pytest.mark.parametrize("limit", [{"min_size": 80}, {"max_size": 45}])
+def test_size_limits_hold_when_the_detector_strays_outside_them(limit):
+    class Straying(RedDetector):
+        def __call__(self, frame, **_):
+            return super().__call__(frame, min_size=1)
+
+    assert not story([scene(FIGURE)] * 5, detector=Straying(), **limit)
+
+
 @pytest.mark.parametrize("settings", [{"classes": ["cat"]}, {"max_size": 20}])
 def test_settings_that_do_not_suit_the_model_are_refused(settings):
     with pytest.raises(ExdetError, match=next(iter(settings))):
@@ -94,9 +103,17 @@ def test_movement_under_a_mask_is_not_scanned():
     assert detector.pixels == np.prod(SIZE)
 
 
-def test_someone_who_stands_still_is_kept_in_every_frame():
-    reports = watch([scene(FIGURE)] * 100)
-    assert all(len(report.objects) == 1 for report in reports[2:])
+def test_someone_who_stands_still_is_kept_at_no_cost_until_they_go():
+    detector = RedDetector()
+    reports = watch([scene(FIGURE)] * 100 + [scene()], detector)
+    assert [len(report.objects) for report in reports[2:]] == [1] * 98 + [0]
+    assert detector.pixels / np.prod(SIZE) < 5
+
+
+def test_someone_who_stands_still_is_seen_once_while_another_passes():
+    reports = watch(scene((150, 30, 174, 90), (x, 100, x + 24, 160)) for x in range(20, 290, 9))
+    assert all(len(report.objects) == 2 for report in reports[2:])
+    assert sum(len(report.events) for report in reports) == 2
 
 
 def test_the_full_scan_finds_what_arrived_without_a_change_in_brightness():
@@ -118,7 +135,7 @@ def test_an_object_that_a_crop_cuts_is_scanned_again_whole():
     gate, tall = Gate(RedDetector(), Settings()), (100, 20, 160, 220)
     frame = Frame((scene(tall),), 0.0, 0)
     gate.scan(frame)
-    assert [seen.box for seen in gate.scan(frame, [(110, 30, 130, 70)])] == [tall]
+    assert [seen.box for seen in gate.scan(frame, [Expectation((110, 30, 130, 70))])] == [tall]
 
 
 def test_frames_may_be_tiny_odd_or_change_size():

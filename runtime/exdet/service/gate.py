@@ -3,10 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from exdet.detector import Detector
 from exdet.errors import ExdetError
-from exdet.service.areas import Box, Region, area, around, contains, merged, point_of
+from exdet.service.areas import Box, Region, area, around, contains, merged, point_of, shared_area
 from exdet.service.motion import Motion
 from exdet.service.settings import Settings
 from exdet.sources.frame import Frame
@@ -14,6 +15,7 @@ from exdet.sources.frame import Frame
 WEAK = 0.7  # this share of the threshold keeps a track, so that a borderline object does not come and go
 MARGIN = 0.4  # around a change or a track, in heights of the object
 CLEARANCE = 0.1  # a box nearer than this to a crop's edge, in its heights, may be part of something larger
+SIZE_SLACK = 1.25  # refined boxes stray outside the heights searched; beyond this, they break the user's limits
 MOST_OF_THE_PICTURE = 0.7  # crops that cover more than this save nothing
 
 
@@ -23,6 +25,14 @@ class Sighting:
     confidence: float
     label: str
     strong: bool  # at or above the threshold
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """Where a tracked object should be."""
+
+    box: Box
+    last: Sighting | None = None  # if given, it still holds unless the picture changed nearby
 
 
 class Gate:
@@ -37,8 +47,8 @@ class Gate:
             raise ExdetError(f"max_size is below min_size, which is {self.min_size}: raise one or lower the other")
         self._size = (0, 0)
 
-    def scan(self, frame: Frame, expected: Sequence[Box] = ()) -> list[Sighting]:
-        """What is in the frame, given the boxes where tracked objects are expected."""
+    def scan(self, frame: Frame, expected: Sequence[Expectation] = ()) -> list[Sighting]:
+        """What is in the frame, given where tracked objects are expected."""
         if frame.size != self._size:
             self._size, self._full_scan_due = frame.size, -math.inf
             self._motion = Motion(frame.size, self.min_size, self._settings.masks)
@@ -47,15 +57,19 @@ class Gate:
         changes = self._motion.changes(frame.planes[0])
         if frame.seconds >= self._full_scan_due:
             return self.scan_all(frame)
-        regions = merged(self._surroundings(box) for box in [*changes, *expected])
+        regions = merged(map(self._surroundings, [*changes, *(each.box for each in expected if not each.last)]))
+        resting = list(expected)
         found: dict[Region, list[Sighting]] = {}
         for _ in range(2):  # the second time with more room for whatever a crop cut through
+            while woken := [each for each in resting if any(shared_area(each.box, region) for region in regions)]:
+                resting = [each for each in resting if each not in woken]
+                regions = merged([*regions, *(self._surroundings(each.box) for each in woken)])
             if sum(map(area, regions)) > MOST_OF_THE_PICTURE * math.prod(frame.size):
                 break
             found = {region: found[region] if region in found else self._detect(frame, region) for region in regions}
             cut = [seen.box for region in regions for seen in found[region] if self._is_cut(seen, region)]
             if not cut:
-                return [seen for region in regions for seen in found[region]]
+                return [*chain(*found.values()), *(each.last for each in resting if each.last)]
             regions = merged([*regions, *map(self._surroundings, cut)])
         return self.scan_all(frame)
 
@@ -87,7 +101,11 @@ class Gate:
         rows = zip(found.xyxy.tolist(), found.confidence.tolist(), found.class_id.tolist(), strict=True)
         for (x0, y0, x1, y1), confidence, class_id in rows:
             box, label = (x0 + left, y0 + top, x1 + left, y1 + top), self._detector.class_names[class_id]
-            centre = point_of(box, 0.5, frame.size)
-            if label in self.labels and not any(contains(mask, *centre) for mask in settings.masks):
+            if label in self.labels and self._is_allowed(box, frame.size):
                 sightings.append(Sighting(box, confidence, label, confidence >= self.threshold))
         return sightings
+
+    def _is_allowed(self, box: Box, size: tuple[int, int]) -> bool:
+        settings, height, centre = self._settings, box[3] - box[1], point_of(box, 0.5, size)
+        fits = (settings.min_size or 0) / SIZE_SLACK <= height <= (settings.max_size or math.inf) * SIZE_SLACK
+        return fits and not any(contains(mask, *centre) for mask in settings.masks)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from exdet.service.areas import Box, area, contains, point_of, shared_area
-from exdet.service.gate import Sighting
+from exdet.service.gate import Expectation, Sighting
 from exdet.service.settings import Settings
 
 REACH = 1.0  # how far a sighting may be from where a track is expected, in the object's sizes
@@ -56,8 +56,12 @@ class Tracker:
         self._ids = itertools.count(1)
         self.tracks: list[Track] = []
 
-    def expected(self, now: float) -> list[Box]:
-        return [track.expected(now) for track in self.tracks]
+    def expected(self, now: float) -> list[Expectation]:
+        """A sighting may stand for later frames once its track is confirmed; until then each must be a new one."""
+        return [
+            Expectation(track.expected(now), track.sighting if track.id and not track.misses else None)
+            for track in self.tracks
+        ]
 
     def counts(self) -> Counter[tuple[str | None, str]]:
         """How many objects are present, by zone and label."""
