@@ -8,6 +8,8 @@ Other arguments go to libFuzzer; give the path of a saved finding to repeat it.
 
 import functools
 import os
+import random
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -25,6 +27,40 @@ with atheris.instrument_imports(include=["exdet_trainer.data"], enable_loader_ov
 
 # An input's first byte chooses its file name, and whether the file or its folder is loaded.
 NAMES = ["x.json", "x.xml", "x.csv", "x.txt", "café 1.txt", "data.yaml", "classes.txt", "test.txt", "bg.txt"]
+VALUE = re.compile(rb'"[^"]*"|\[[^][]*]|[\w.-]+')
+AWKWARD = [
+    *[
+        "0",
+        "-1",
+        "1e8",
+        "1e999",
+        "1e-320",
+        "NaN",
+        "9" * 400,
+        "1,234",
+        "\N{SUPERSCRIPT TWO}",
+        "null",
+        "true",
+        "[]",
+        "{}",
+    ],
+    *[
+        "[[]]",
+        '""',
+        '"0"',
+        '"1e8"',
+        '"-5"',
+        '"."',
+        '".."',
+        '"/"',
+        ".jpg",
+        "clip.avi",
+        '"clip.avi"',
+        "images",
+        "\x1b[2J",
+    ],
+    *[r'"\ud800.jpg"', r'"\u0000.jpg"', f'"{"a" * 300}.jpg"', "a" * 300, "*a", "&a [*a]", "!!set {a}", "? [a]"],
+]
 MORE_SEEDS = [
     ("data.yaml", "path: .\ntrain: [images]\nval: ../images\ntest: test.txt\nkpt_shape: [1, 2]\nnames: {0: a, 1: b}"),
     ("classes.txt", "a\nb\n"),
@@ -82,6 +118,16 @@ def load_one(folder: Path, content: bytes) -> None:
         path.unlink()
 
 
+def mutate(content: bytes, most: int, seed: int) -> bytes:
+    """Random bytes rarely leave a file well-formed, so half the time one value is swapped for an awkward one."""
+    chance = random.Random(seed)
+    values = list(VALUE.finditer(content, 1))
+    if not values or chance.random() < 0.5:
+        return atheris.Mutate(content, most)
+    old, new = chance.choice(values), chance.choice([chance.choice(AWKWARD).encode(), chance.choice(values)[0]])
+    return (content[: old.start()] + new + content[old.end() :])[:most]
+
+
 def main() -> None:
     inspection.preview = functools.cache(inspection.preview)  # the pictures never change
     with tempfile.TemporaryDirectory() as name:
@@ -92,7 +138,11 @@ def main() -> None:
         label_writers.write(folder / "labels" / "b&w.txt", "1 .5 .5 .2 .2")
         write_seeds(scratch / "corpus", scratch)
         corpus = [] if any(map(os.path.isfile, sys.argv[1:])) else [str(scratch / "corpus")]
-        atheris.Setup([sys.argv[0], "-timeout=10", *sys.argv[1:], *corpus], functools.partial(load_one, folder))
+        atheris.Setup(
+            [sys.argv[0], "-timeout=10", *sys.argv[1:], *corpus],
+            functools.partial(load_one, folder),
+            custom_mutator=mutate,
+        )
         atheris.Fuzz()
 
 

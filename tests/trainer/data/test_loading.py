@@ -1,5 +1,6 @@
 import pickle
 import shutil
+import sys
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,6 +9,7 @@ import pytest
 from PIL import Image
 
 from exdet.errors import ExdetError
+from exdet.images import encode_image
 from exdet_trainer.data import load_dataset
 from trainer.data import label_writers as writers
 from trainer.data.label_writers import SCENES, boxes_of, coco_labels, texture, write, write_clip, write_picture
@@ -307,3 +309,23 @@ def test_crops_join_the_only_named_class(tmp_path):
     dataset = load_dataset(tmp_path)
     assert (dataset.class_names, dataset.object_counts().tolist()) == (["cone"], [2])
     assert "boxes without a class are taken as cone (pos/a.png)" in dataset.notes
+
+
+def test_a_picture_moved_among_the_negatives_loses_its_labels(tmp_path):
+    writers.labelme(tmp_path)
+    (tmp_path / "false").mkdir()
+    (tmp_path / "b&w.png").rename(tmp_path / "false/b&w.png")
+    assert boxes_of(load_dataset(tmp_path, negatives=tmp_path / "false")) == SCENES | {"b&w.png": []}
+
+
+def test_a_bare_stream_is_counted_and_rewound(tmp_path):
+    frames = (encode_image(np.full((48, 64, 3), 5 * index, np.uint8)) for index in range(12))
+    photos = load_dataset([], negatives=write(tmp_path / "caméra.mjpeg", b"".join(frames))).photos
+    assert [round(photo.read().mean() / 5) for photo in photos[::-1]] == list(range(12))[::-1]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_video_whose_name_is_not_unicode_is_refused(tmp_path):
+    write_clip(tmp_path / "a.avi", 2).rename(tmp_path / "\udce9.avi")
+    with pytest.raises(ExdetError, match="rename it"):
+        load_dataset([], negatives=tmp_path)

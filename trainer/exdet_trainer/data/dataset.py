@@ -27,7 +27,7 @@ class Dataset:
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     category_ids: dict[str, int | str] = field(default_factory=dict)  # by class name, as COCO or YOLO number them
-    files: frozenset[Path] = frozenset()  # every label file and picture that came with it, used or not
+    files: frozenset[Path] = frozenset()  # the label files that were read and their pictures, of every split
 
     def object_counts(self) -> np.ndarray:
         """The number of objects in each class, leaving out ignored ones."""

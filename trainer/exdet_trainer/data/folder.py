@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
 
 from exdet.errors import ExdetError
@@ -15,6 +15,7 @@ from exdet_trainer.data.splits import split_named
 from exdet_trainer.data.wording import natural_order, printable, quoted
 
 MAX_FILES = 1_000_000
+LONGEST_TAIL = 6  # parts of another machine's path that are tried under the data's folder
 MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 LABEL_FOLDER = re.compile(r"annotations?|labels?(_\d)?", re.IGNORECASE)
 
@@ -63,6 +64,13 @@ def stem_of(name: str) -> str:
     return folded(name[: name.rfind(".")] if is_media_name(name) else name)
 
 
+@lru_cache(maxsize=16)
+def _beside_labels(place: Path) -> Path | None:
+    """The images/x that goes with a labels/x."""
+    at = max((at for at, part in enumerate(place.parts) if part == "labels"), default=None)
+    return None if at is None else Path(*place.parts[:at], "images", *place.parts[at + 1 :])
+
+
 class Folder:
     """Where the pictures of one DATA argument are looked for."""
 
@@ -109,6 +117,8 @@ class Folder:
             if len(written.parts) > 1:
                 yield Path(os.path.normpath(self.root / written))
                 yield Path(os.path.normpath(self.root.parent / written))
+            tail = [part for part in written.parts[-LONGEST_TAIL:] if part not in ("/", "//", "..")]
+            yield from (self.root.joinpath(*tail[start:]) for start in range(len(tail) - 1))
 
     def _by_stem(self, written: PurePosixPath, label_path: Path) -> Path | None:
         by_folder = self.media.get(stem_of(written.name))
@@ -116,7 +126,7 @@ class Folder:
             return None
         # Remembering the choice keeps the search linear when a thousand folders each hold a frame_001.
         asker = label_path.parent, split_named(label_path.stem), written.parent
-        place = self._chosen.get(asker)
+        place = self._chosen.get(asker) or _beside_labels(label_path.parent)
         if place not in by_folder:
             place = self._nearest(list(by_folder), written, label_path)
             if len(by_folder) > 1:

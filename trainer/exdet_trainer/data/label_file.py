@@ -13,6 +13,7 @@ from exdet_trainer.data.folder import stem_of
 from exdet_trainer.data.records import LabelError
 
 MAX_MEGABYTES = {"json": 1024, "xml": 256, "table": 256, "text": 64, "yaml": 1}  # COCO's own largest file has 450
+MAX_LINES = 1_000_000  # of a text file, which has at most a line for each picture
 MAX_YAML_DEPTH = 20
 SUFFIXES = {
     "json": (".json",),
@@ -64,6 +65,8 @@ class LabelFile:
     @cached_property
     def lines(self) -> list[tuple[int, str]]:
         """Stripped lines with their numbers, less empty ones and comments."""
+        if max(map(self.text.count, "\r\n")) > MAX_LINES:
+            raise LabelError(f"it is longer than the limit of {MAX_LINES:,} lines; split it")
         stripped = enumerate((line.strip() for line in self.text.splitlines()), 1)
         return [(at, line) for at, line in stripped if line and not line.startswith("#")]
 

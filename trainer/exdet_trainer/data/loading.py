@@ -46,8 +46,10 @@ def load_dataset(paths: Paths, *, purpose: str = "train", negatives: Paths = (),
         own_problems: list[Problem] = []
         with _reading(given) as path:
             background = _inspected(negative_records(path, own_problems), exif, own_problems)
-        inspections += background
-        files |= {path, *(each.record.path for each in background)}
+        # A false alarm's picture, moved to a folder inside the data, would still be found by its label file.
+        declared = {each.record.path for each in background}
+        inspections = [each for each in inspections if each.record.path not in declared] + background
+        files |= {path, *declared}
         problems += own_problems
         notes.append(printable(f"{path.name}: {counted(len(background), 'background photo')}"))
     return replace(assemble(inspections, problems, notes), files=frozenset(files))

@@ -1,5 +1,6 @@
 """Frames of a video by index. Clips stay open, so reading in order decodes each frame once."""
 
+import stat
 import threading
 from functools import lru_cache
 from pathlib import Path
@@ -73,9 +74,15 @@ class _Clip:
 
 def _clip(path: Path) -> _Clip:
     try:
-        return _open_clip(path, path.stat().st_mtime_ns)
+        str(path.absolute()).encode()  # OpenCV crashes on a name that is not Unicode
+        status = path.stat()
+    except UnicodeError as error:
+        raise ExdetError(f"{path} has a name that is not UTF-8: rename it") from error
     except OSError as error:
         raise ExdetError(f"cannot read {path}: {error.strerror}") from error
+    if not stat.S_ISREG(status.st_mode):
+        raise ExdetError(f"{path} is not an ordinary file")
+    return _open_clip(path, status.st_mtime_ns)
 
 
 @lru_cache(maxsize=4)
