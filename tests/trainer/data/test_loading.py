@@ -329,3 +329,12 @@ def test_a_video_whose_name_is_not_unicode_is_refused(tmp_path):
     write_clip(tmp_path / "a.avi", 2).rename(tmp_path / "\udce9.avi")
     with pytest.raises(ExdetError, match="rename it"):
         load_dataset([], negatives=tmp_path)
+
+
+@pytest.mark.parametrize("path", ["..", "../far/away/in/another/place"])
+def test_a_yaml_does_not_start_a_search_of_everything_above_it(tmp_path, path):
+    write_yolo(tmp_path / "set", "images/a")
+    (tmp_path / "far/away/in/another/place").mkdir(parents=True)
+    config = write(tmp_path / "set/data.yaml", f"train: images\ntest: {path}\nnames: [cone]")
+    with pytest.raises(ExdetError, match="do not lie together"):
+        load_dataset(config)

@@ -1,6 +1,5 @@
 """From one DATA argument to records: which files are labels, which of them count, and which split is wanted."""
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -72,10 +71,7 @@ def _from_yaml(given: Path) -> tuple[list[Record], Context]:
         raise LabelError(UNRECOGNISED["yaml"])
     if config.missing and "train" not in config.splits.values():
         raise LabelError(f"{config.missing[0]}; correct the path")
-    base = given.parent
-    if not all(place.is_relative_to(base) for place in config.splits):
-        # Labels lie beside the last folder called images.
-        base = Path(os.path.commonpath([(p.parent if p.parent.name == "images" else p).parent for p in config.splits]))
+    base = config.data_folder()
     context = Context(Folder(base), config)
     return _from_folder(base, context, only_stated=bool(config.splits)), context
 

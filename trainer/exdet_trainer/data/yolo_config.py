@@ -13,6 +13,7 @@ from exdet_trainer.data.splits import SPLIT_WORDS, split_named
 from exdet_trainer.data.wording import listed
 
 NAME_LISTS = ("classes.txt", "labels.txt", "_darknet.labels")
+DEEPEST_SPLIT = 3  # folders below the one that holds them all
 LONGEST_PATH = 4096
 MOST_SPLIT_ENTRIES = 1000
 
@@ -24,6 +25,21 @@ class YoloConfig:
     has_key_points: bool = False
     splits: dict[Path, str] = field(default_factory=dict)  # by folder, or by text file that lists pictures
     missing: list[str] = field(default_factory=list)  # a sentence for each split that was not found
+
+    def data_folder(self) -> Path:
+        """The folder that holds the splits and their labels. It is searched whole, so it must be close above them."""
+        own = self.path.parent
+        if all(place.is_relative_to(own) for place in self.splits):
+            return own
+        # Labels lie beside the last folder called images.
+        above = [(place.parent if place.parent.name == "images" else place).parent for place in self.splits]
+        folder = Path(os.path.commonpath(above))
+        far = any(len(place.parts) - len(folder.parts) > DEEPEST_SPLIT or place in own.parents for place in self.splits)
+        if far or folder == folder.parent:
+            raise LabelError(
+                "its splits do not lie together in a folder of their own; correct them, or give each as DATA"
+            )
+        return folder
 
 
 def is_config_name(path: Path) -> bool:
