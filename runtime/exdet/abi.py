@@ -44,7 +44,17 @@ class Failure(IntEnum):
 REQUEST = np.dtype(
     [
         (name, "<i4")
-        for name in ("width", "height", "pixels", "stride", "chroma_stride", "min_size", "max_size", "threshold", "threads")
+        for name in (
+            "width",
+            "height",
+            "pixels",
+            "stride",
+            "chroma_stride",
+            "min_size",
+            "max_size",
+            "threshold",
+            "threads",
+        )
     ]
 )
 BOX = np.dtype(

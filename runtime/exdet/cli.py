@@ -53,4 +53,6 @@ def _load(name: str) -> ModuleType:
 
     for entry in entry_points(group="exdet.commands", name=name):
         return entry.load()
-    raise ExdetError(f"`exdet {name}` runs on a workstation with the full exdet; this device has {', '.join(ON_DEVICE)}")
+    raise ExdetError(
+        f"`exdet {name}` runs on a workstation with the full exdet; this device has {', '.join(ON_DEVICE)}"
+    )

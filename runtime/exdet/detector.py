@@ -11,9 +11,10 @@ from exdet.abi import BOX_SHIFT, MAX_SIDE, MAX_THREADS
 from exdet.detections import Detections
 from exdet.errors import ExdetError
 from exdet.frames import as_frame
-from exdet.layout import CONFIDENCE_UNITS
+from exdet.layout import CELL_UNITS, CONFIDENCE_UNITS
 from exdet.model import Model, read_model
 from exdet.scanner import Scanner
+from exdet.workspace import SMALLEST_CELL
 
 
 class Detector:
@@ -23,6 +24,8 @@ class Detector:
         self.model = model
         self.class_names = model.class_names
         self.min_size = model.header["min_size"]
+        # Objects any shorter than this are out of the model's reach, whatever `min_size` asks for.
+        self.finest_size = math.ceil(0.875 * SMALLEST_CELL * int(model["views"]["object_height"].min()) / CELL_UNITS)
         self.threshold = model.header["threshold"] / CONFIDENCE_UNITS
         self._idle: list[Scanner] = []
 

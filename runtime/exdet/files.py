@@ -23,3 +23,10 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise ExdetError(f"cannot write {path}: {error.strerror}; free some space or choose another place") from error
+
+
+def require_writable(path: Path) -> None:
+    """Fail now, rather than after long work."""
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
+        raise ExdetError(f"cannot write {path}: give a file name in a folder that you can write to")

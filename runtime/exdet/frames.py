@@ -40,8 +40,15 @@ def _as_planes(frame: Any) -> Frame:
     for plane in frame:
         _check(plane)
     y, u, v = frame
-    if y.ndim != 2 or u.shape != v.shape or u.ndim != 2 or any(n - 2 * h > 1 or 2 * h - n > 1 for n, h in zip(y.shape, u.shape, strict=True)):
-        raise ExdetError(f"the planes' shapes are {y.shape}, {u.shape} and {v.shape}; u and v must be half of y each way")
+    if (
+        y.ndim != 2
+        or u.shape != v.shape
+        or u.ndim != 2
+        or any(n - 2 * h > 1 or 2 * h - n > 1 for n, h in zip(y.shape, u.shape, strict=True))
+    ):
+        raise ExdetError(
+            f"the planes' shapes are {y.shape}, {u.shape} and {v.shape}; u and v must be half of y each way"
+        )
     u, v = _in_rows(u), _in_rows(v)
     if u.strides != v.strides:
         u, v = u.copy(), v.copy()

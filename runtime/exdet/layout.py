@@ -22,6 +22,9 @@ SCORE_LIMIT = 8192
 KNOT_SHIFT = 7
 KNOTS = (2 * SCORE_LIMIT >> KNOT_SHIFT) + 1
 CONFIDENCE_UNITS = 1 << 24  # exact in float32
+FOCUS_SHIFT = 4
+ASPECT_UNITS = 256
+CLOSENESS_SHIFT = 12
 SHARE_SHIFT = 10  # overlaps and box corrections are in 1024ths
 
 
@@ -33,7 +36,7 @@ HEADER = np.dtype(
     [("magic", "<u4"), ("version", "<u4"), ("length", "<u4"), ("checksum", "<u4")]
     + _int32_record("classes views gates layers weights biases descriptor_bytes stages measures trees text_bytes")
     + _int32_record("patch_width patch_height patch_margin_x patch_margin_y min_size threshold")
-    + _int32_record("focus_weight second_look candidate_overlap merge_overlap merge_cover refine_shift")
+    + _int32_record("focus_weight second_look mirror_look candidate_overlap merge_overlap merge_cover refine_shift")
 )
 VIEW = np.dtype(_int32_record("width height object_width object_height overhang_x overhang_y min_size gates"))
 GATE = np.dtype(_int32_record("floor zero"))

@@ -57,11 +57,17 @@ class Model:
             case {"class_names": list(names), "exemplars": list(exemplars), "training": dict()}:
                 named = all(isinstance(name, str) and name.isprintable() for name in names)
                 located = all(isinstance(exemplar, dict) for exemplar in exemplars)
-                return named and located and (len(names), len(exemplars)) == (self.header["classes"], self.header["stages"])
+                return (
+                    named
+                    and located
+                    and (len(names), len(exemplars)) == (self.header["classes"], self.header["stages"])
+                )
         return False
 
     @classmethod
-    def assemble(cls, settings: Mapping[str, int], sections: Mapping[str, np.ndarray], about: Mapping[str, Any]) -> "Model":
+    def assemble(
+        cls, settings: Mapping[str, int], sections: Mapping[str, np.ndarray], about: Mapping[str, Any]
+    ) -> "Model":
         """Write the file. Its counts come from the sections' shapes, and the header's other fields from `settings`."""
         text = json.dumps(about, separators=(",", ":")).encode()
         sections = {**sections, "text": np.frombuffer(text, np.uint8)}
@@ -72,7 +78,9 @@ class Model:
             for factor, size in zip(factors, sections[section].shape, strict=True):
                 if isinstance(factor, str):
                     header[factor] = size
-            body += sections[section].astype(item).tobytes().ljust(_aligned(sections[section].size * item.itemsize), b"\0")
+            body += (
+                sections[section].astype(item).tobytes().ljust(_aligned(sections[section].size * item.itemsize), b"\0")
+            )
         header["magic"], header["version"], header["length"] = int.from_bytes(MAGIC, "little"), VERSION, len(body)
         body[: HEADER.itemsize] = header.tobytes()
         body[12:16] = zlib.crc32(body[16:]).to_bytes(4, "little")

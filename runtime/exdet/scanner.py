@@ -21,7 +21,9 @@ class Scanner:
         self._boxes = np.empty(MAX_CANDIDATES, BOX)
         self._helpers: list[ThreadPoolExecutor] = []
 
-    def begin(self, model: Model, frame: Frame, min_size: int = 0, max_size: int = 0, threshold: int = -1, threads: int = 1) -> None:
+    def begin(
+        self, model: Model, frame: Frame, min_size: int = 0, max_size: int = 0, threshold: int = -1, threads: int = 1
+    ) -> None:
         """Plan a frame. The numbers are those of `abi.REQUEST`."""
         first, colour, _ = frame.planes
         height, width = first.shape[:2] if first.size else (0, 0)

@@ -57,6 +57,7 @@ def _place(model: Bytes, space: Bytes, plan: Plan, key: int, box: Box) -> None:
     box.top = (y * CELL_UNITS + ((view.height * CELL_UNITS - view.object_height) >> 1)) * cell
     box.right, box.bottom = box.left + view.object_width * cell, box.top + view.object_height * cell
     box.score = key >> _PLACE_BITS
+    box.class_id, box.exemplar_id = place >> 28, place & 0xFFFFFFF  # until it is judged: its scan and place, for mining
 
 
 @kernel

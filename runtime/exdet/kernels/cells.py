@@ -52,7 +52,12 @@ def _add_row(pyramid: Bytes, octave: int, y: int, integral: Words) -> None:
     blue_row, red_row = row_of(pyramid, planes[1], y >> 1), row_of(pyramid, planes[2], y >> 1)
     running, pixels = fill(0, np.uint16, CHANNELS), local(np.uint8, 256)
     for x in range(0, luma.width, 32):
-        left, right, up, down = load(row + (x - 1), 32), load(row + (x + 1), 32), load(above + x, 32), load(below + x, 32)
+        left, right, up, down = (
+            load(row + (x - 1), 32),
+            load(row + (x + 1), 32),
+            load(above + x, 32),
+            load(below + x, 32),
+        )
         across, along = maximum(left, right) - minimum(left, right), maximum(up, down) - minimum(up, down)
         # A gradient is split between the axis and the diagonal that it lies between.
         diagonal = minimum(across, along)

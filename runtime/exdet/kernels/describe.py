@@ -30,7 +30,15 @@ def grid_bytes(model: Bytes) -> int:
 
 @kernel
 def _convolve(
-    layer: Layer, weights: Int8s, biases: Int16s, grid: Bytes, width: int, height: int, depth: int, out: Bytes, border: int
+    layer: Layer,
+    weights: Int8s,
+    biases: Int16s,
+    grid: Bytes,
+    width: int,
+    height: int,
+    depth: int,
+    out: Bytes,
+    border: int,
 ) -> None:
     """Filter a grid that already has its padding, and leave a border of zeros round the result.
 
@@ -38,7 +46,11 @@ def _convolve(
     """
     columns, rows, outputs = convolved(width, layer), convolved(height, layer), layer.outputs
     size, stride, shift = layer.kernel, layer.stride, layer.shift
-    row_bytes, out_row_bytes, pairs = (width + 2 * layer.padding) * depth, (columns + 2 * border) * outputs, size * depth >> 1
+    row_bytes, out_row_bytes, pairs = (
+        (width + 2 * layer.padding) * depth,
+        (columns + 2 * border) * outputs,
+        size * depth >> 1,
+    )
     for at in range(0, out_row_bytes * (rows + 2) if border else 0, 16):
         store(out + at, fill(0, np.uint8, 16))
     sources, targets, sums = local(np.int64, TILE), local(np.int64, TILE), local(np.int16, _TILE_SUMS)
@@ -59,11 +71,15 @@ def _convolve(
                     block = load(filters, 32)
                     for lane in range(TILE):
                         products = pair_products(as_type(values + sources[lane], np.uint16)[0], block)
-                        store(sums + lane * PAIR_SUM_LANES, load(sums + lane * PAIR_SUM_LANES, PAIR_SUM_LANES) + products)
+                        store(
+                            sums + lane * PAIR_SUM_LANES, load(sums + lane * PAIR_SUM_LANES, PAIR_SUM_LANES) + products
+                        )
                     filters += 32
                     values += 2
             for lane in range(TILE):
-                response = (pair_sums(load(sums + lane * PAIR_SUM_LANES, PAIR_SUM_LANES)) + load(biases + first, 16)) >> shift
+                response = (
+                    pair_sums(load(sums + lane * PAIR_SUM_LANES, PAIR_SUM_LANES)) + load(biases + first, 16)
+                ) >> shift
                 store(out + (targets[lane] + first), cast(minimum(maximum(response, 0), MAX_ACTIVATION), np.uint8))
 
 

@@ -5,10 +5,8 @@ import numpy as np
 from exdet.kernels.language import Bytes, Int32s, as_type, kernel, quotient
 from exdet.kernels.records import LEAVES, MEASURES, NODES, REFERENCES, STAGES, Box, header_of, section
 from exdet.kernels.vectors import cast, fill, load, maximum, minimum, ramp, total, where
-from exdet.layout import MEASURE, NODE, REGION_BYTES, STAGE, TREE_DEPTH, TREE_LEAVES
+from exdet.layout import ASPECT_UNITS, CLOSENESS_SHIFT, MEASURE, NODE, REGION_BYTES, STAGE, TREE_DEPTH, TREE_LEAVES
 
-ASPECT_UNITS = 256
-CLOSENESS_SHIFT = 12
 SHAPE_WEIGHT = 2  # of a relative difference in shape, against one in distance
 _OTHER_CLASS = 1 << 50
 
@@ -66,6 +64,6 @@ def nearest_exemplar(model: Bytes, distances: Int32s, box: Box) -> int:
         measured += stage.measures
         shape = quotient(2 * SHAPE_WEIGHT * ASPECT_UNITS * abs(aspect - stage.aspect), aspect + stage.aspect)
         cost = (apart * stage.closeness >> CLOSENESS_SHIFT) + shape + _OTHER_CLASS * (stage.class_id != box.class_id)
-        if cost < least:
+        if stage.closeness and cost < least:
             nearest, least = index, cost
     return nearest

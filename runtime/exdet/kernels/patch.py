@@ -5,7 +5,20 @@ import numpy as np
 from exdet.abi import BOX_SHIFT
 from exdet.kernels.language import Bytes, as_type, kernel, quotient
 from exdet.kernels.records import Box, Header, Plane, Pose, rounded_up
-from exdet.kernels.vectors import cast, fill, gather, interleave, load, maximum, minimum, ramp, reinterpret, store, total, where
+from exdet.kernels.vectors import (
+    cast,
+    fill,
+    gather,
+    interleave,
+    load,
+    maximum,
+    minimum,
+    ramp,
+    reinterpret,
+    store,
+    total,
+    where,
+)
 from exdet.layout import MAX_ACTIVATION, PATCH_DEPTH
 from exdet.workspace import PLANE, POSE_SHIFT
 
@@ -30,7 +43,9 @@ def pose_of(header: Header, box: Box, mirrored: bool, pose: Pose) -> None:
 
 
 @kernel
-def _resample(pyramid: Bytes, plane: Plane, shrink: int, pose: Pose, coarse: int, width: int, height: int, out: Bytes) -> None:
+def _resample(
+    pyramid: Bytes, plane: Plane, shrink: int, pose: Pose, coarse: int, width: int, height: int, out: Bytes
+) -> None:
     """Bilinear samples, `1 << coarse` patch pixels apart, of a plane that is `1 << shrink` times smaller than the frame."""
     pixels, stride = pyramid + plane.at, plane.stride
     right_x, right_y = pose.right_x << coarse >> shrink, pose.right_y << coarse >> shrink
@@ -71,7 +86,9 @@ def _stretch(values: Bytes, count: int, centre: int, gain: int) -> None:
     reach = min(quotient(2 * 32 * PATCH_CENTRE, gain), 255)  # beyond it the result is clipped anyway
     for at in range(0, count, 16):
         offset = maximum(minimum(cast(load(values + at, 16), np.int16) - centre, reach), -reach)
-        store(values + at, cast(maximum(minimum(((offset * gain + 16) >> 5) + PATCH_CENTRE, MAX_ACTIVATION), 0), np.uint8))
+        store(
+            values + at, cast(maximum(minimum(((offset * gain + 16) >> 5) + PATCH_CENTRE, MAX_ACTIVATION), 0), np.uint8)
+        )
 
 
 @kernel
@@ -81,7 +98,9 @@ def cut_patch(header: Header, pyramid: Bytes, pose: Pose, scratch: Bytes, patch:
     width, height = header.patch_width, header.patch_height
     steps = max(abs(pose.right_x), abs(pose.right_y)) + max(abs(pose.down_x), abs(pose.down_y))
     octave = 0
-    while planes[3 * octave + 3].width and steps >> octave >= 7 << (POSE_SHIFT - 1):  # until a step is under 1.75 pixels
+    while planes[3 * octave + 3].width and steps >> octave >= 7 << (
+        POSE_SHIFT - 1
+    ):  # until a step is under 1.75 pixels
         octave += 1
     count = width * height
     luma = scratch

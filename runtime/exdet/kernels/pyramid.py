@@ -61,10 +61,16 @@ def _copy(target: Bytes, source: Bytes, count: int) -> None:
 
 
 @kernel
-def _convert_rows(request: Request, frame: Bytes, frame_cb: Bytes, frame_cr: Bytes, pyramid: Bytes, half_y: int) -> None:
+def _convert_rows(
+    request: Request, frame: Bytes, frame_cb: Bytes, frame_cr: Bytes, pyramid: Bytes, half_y: int
+) -> None:
     planes = as_type(pyramid, PLANE)
     width, stride, pixels = planes[0].width, planes[0].stride, request.pixels
-    luma, cb, cr = row_of(pyramid, planes[0], 2 * half_y), row_of(pyramid, planes[1], half_y), row_of(pyramid, planes[2], half_y)
+    luma, cb, cr = (
+        row_of(pyramid, planes[0], 2 * half_y),
+        row_of(pyramid, planes[1], half_y),
+        row_of(pyramid, planes[2], half_y),
+    )
     upper = frame + 2 * half_y * request.stride
     lower = upper + request.stride
     if pixels >= Pixels.GREY.value:
@@ -92,7 +98,14 @@ def _convert_rows(request: Request, frame: Bytes, frame_cb: Bytes, frame_cr: Byt
 
 @kernel
 def build_band(
-    request: Request, frame: Bytes, frame_cb: Bytes, frame_cr: Bytes, pyramid: Bytes, octaves: int, top: int, bottom: int
+    request: Request,
+    frame: Bytes,
+    frame_cb: Bytes,
+    frame_cr: Bytes,
+    pyramid: Bytes,
+    octaves: int,
+    top: int,
+    bottom: int,
 ) -> None:
     """Fill the rows of every plane that come from the frame's rows `top` to `bottom`."""
     planes = as_type(pyramid, PLANE)

@@ -41,7 +41,15 @@ def _task_count(request: Request, plan: Plan, phase: int) -> int:
 
 @kernel
 def _run_task(
-    model: Bytes, request: Request, frame: Bytes, cb: Bytes, cr: Bytes, space: Bytes, scratch: Bytes, phase: int, task: int
+    model: Bytes,
+    request: Request,
+    frame: Bytes,
+    cb: Bytes,
+    cr: Bytes,
+    space: Bytes,
+    scratch: Bytes,
+    phase: int,
+    task: int,
 ) -> None:
     plan, parts = as_type(space, PLAN)[0], _parts(request)
     pyramid, whole = space + plan.pyramid_at, quotient(task, parts)
@@ -57,7 +65,9 @@ def _run_task(
         locate_stumps(model, space, plan)
     elif phase == _FOCUS:
         scan = as_type(space + plan.scans_at, SCAN)[whole]
-        score_windows(model, space, plan, scan, quotient(part * scan.rows, parts), quotient((part + 1) * scan.rows, parts))
+        score_windows(
+            model, space, plan, scan, quotient(part * scan.rows, parts), quotient((part + 1) * scan.rows, parts)
+        )
     elif phase == _CANDIDATES:
         pick_candidates(model, space, plan)
     elif phase == _EXEMPLARS:
@@ -67,7 +77,9 @@ def _run_task(
 
 
 @kernel
-def work(model: Bytes, request: Request, frame: Bytes, cb: Bytes, cr: Bytes, space: Bytes, worker: int, last: int) -> None:
+def work(
+    model: Bytes, request: Request, frame: Bytes, cb: Bytes, cr: Bytes, space: Bytes, worker: int, last: int
+) -> None:
     """Take tasks until the `Step` `last` is done. A thread only ever waits for tasks that others are running."""
     plan, taken = as_type(space, PLAN)[0], as_type(space, np.int32)
     done, scratch, first = taken + 1, space + (plan.scratch_at + worker * plan.scratch_bytes), 0

@@ -73,6 +73,7 @@ def _header_is_valid(model: Bytes) -> bool:
         & within(header.min_size, 1, MAX_SIDE)
         & within(header.threshold, 0, CONFIDENCE_UNITS)
         & within(header.focus_weight, 0, 4096)
+        & within(header.mirror_look, 0, 1)
         & within(header.candidate_overlap, 0, 1024)
         & within(header.merge_overlap, 0, 1024)
         & within(header.merge_cover, 0, 1024)

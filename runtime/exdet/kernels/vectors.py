@@ -65,7 +65,13 @@ def _lanewise(signed: str, unsigned: str = "", real: str = "") -> Callable[..., 
         name = real if is_real else unsigned if unsigned and not getattr(vector.item, "signed", True) else signed
         if name in ("<", ">", ">=", "=="):
             builder = call.builder
-            compare = builder.fcmp_ordered if is_real else builder.icmp_signed if vector.item.signed else builder.icmp_unsigned
+            compare = (
+                builder.fcmp_ordered
+                if is_real
+                else builder.icmp_signed
+                if vector.item.signed
+                else builder.icmp_unsigned
+            )
             return compare(name, a, b)
         return getattr(call.builder, name)(a, b) if hasattr(call.builder, name) else _llvm(call, name, a.type, a, b)
 
@@ -138,7 +144,9 @@ def cast(call: Call, vector: Any, item: Any) -> Any:
     return (call.builder.sext if old.signed else call.builder.zext)(vector, kind)
 
 
-@primitive(lambda vector, item: Vector(named_type(item), vector.lanes * vector.item.bitwidth // named_type(item).bitwidth))
+@primitive(
+    lambda vector, item: Vector(named_type(item), vector.lanes * vector.item.bitwidth // named_type(item).bitwidth)
+)
 def reinterpret(call: Call, vector: Any, item: Any) -> Any:
     return call.builder.bitcast(vector, call.ir_type(call.result))
 
@@ -180,7 +188,9 @@ def average(call: Call, a: Any, b: Any) -> Any:
     """The mean of unsigned lanes, rounded up, spelled the way that LLVM turns into one instruction."""
     builder, wide = call.builder, ir.VectorType(ir.IntType(2 * a.type.element.width), a.type.count)
     one = wide([1] * wide.count)
-    return builder.trunc(builder.lshr(builder.add(builder.add(builder.zext(a, wide), builder.zext(b, wide)), one), one), a.type)
+    return builder.trunc(
+        builder.lshr(builder.add(builder.add(builder.zext(a, wide), builder.zext(b, wide)), one), one), a.type
+    )
 
 
 @primitive(_first)

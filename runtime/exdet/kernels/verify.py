@@ -9,11 +9,10 @@ from exdet.kernels.language import Bytes, as_type, kernel, local
 from exdet.kernels.patch import cut_patch, pose_of
 from exdet.kernels.records import CONFIDENCE, REFINE_BIASES, REFINE_WEIGHTS, Box, header_of, section
 from exdet.kernels.vectors import cast, fill, load, total
-from exdet.layout import KNOT_SHIFT, SCORE_LIMIT, SHARE_SHIFT
+from exdet.layout import FOCUS_SHIFT, KNOT_SHIFT, SCORE_LIMIT, SHARE_SHIFT
 from exdet.workspace import POSE
 
 MAX_CORRECTION = 400  # in 1024ths of a side; under half, so that a box cannot turn inside out
-FOCUS_SHIFT = 4
 _REACH = 2 * MAX_SIDE << BOX_SHIFT  # keeps poses within int32
 
 
@@ -24,15 +23,20 @@ def verify_scratch_bytes(model: Bytes) -> int:
 
 
 @kernel
-def _refine(model: Bytes, descriptor: Bytes, box: Box) -> None:
+def _refine(model: Bytes, descriptor: Bytes, mirrored: bool, box: Box) -> None:
     """Move each edge by a linear function of the descriptor."""
     header, weights = header_of(model), as_type(section(model, REFINE_WEIGHTS), np.int8)
     size, biases, shares = header.descriptor_bytes, as_type(section(model, REFINE_BIASES), np.int32), local(np.int64, 4)
     for edge in range(4):
         sums = fill(0, np.int32, 16)
         for at in range(0, size, 16):
-            sums += cast(cast(load(descriptor + at, 16), np.int16) * cast(load(weights + (edge * size + at), 16), np.int16), np.int32)
+            sums += cast(
+                cast(load(descriptor + at, 16), np.int16) * cast(load(weights + (edge * size + at), 16), np.int16),
+                np.int32,
+            )
         shares[edge] = min(max((total(sums) + biases[edge]) >> header.refine_shift, -MAX_CORRECTION), MAX_CORRECTION)
+    if mirrored:
+        shares[0], shares[2] = -shares[2], -shares[0]
     width, height = box.right - box.left, box.bottom - box.top
     box.left = min(max(box.left + (shares[0] * width >> SHARE_SHIFT), -_REACH), _REACH - 1)
     box.top = min(max(box.top + (shares[1] * height >> SHARE_SHIFT), -_REACH), _REACH - 1)
@@ -50,7 +54,7 @@ def _confidence(model: Bytes, score: int) -> int:
 def verify(model: Bytes, pyramid: Bytes, box: Box, scratch: Bytes) -> None:
     """Turn a candidate with its focus score into a detection, or give it confidence 0.
 
-    A promising one gets a second look, through its corrected box, and the mean of the two scores.
+    A promising one gets a second look, through its corrected box and perhaps mirrored, and the mean of the two scores.
     """
     header, room, pose = header_of(model), grid_bytes(model), local(POSE, 1)[0]
     distances = as_type(scratch + 3 * room, np.int32)
@@ -59,12 +63,13 @@ def verify(model: Bytes, pyramid: Bytes, box: Box, scratch: Bytes) -> None:
     prior = box.score * header.focus_weight >> FOCUS_SHIFT
     box.confidence = 0
     for look in range(2):
-        pose_of(header, box, False, pose)
+        mirrored = look & header.mirror_look > 0
+        pose_of(header, box, mirrored, pose)
         cut_patch(header, pyramid, pose, scratch + room, scratch)
         descriptor = describe(model, scratch, scratch + room)
         if not run_stages(model, descriptor, distances, scores):
             return
-        _refine(model, descriptor, box)
+        _refine(model, descriptor, mirrored, box)
         box.class_id = 0
         for class_id in range(header.classes):
             means[class_id] = (means[class_id] + scores[class_id]) >> 1 if look else scores[class_id]

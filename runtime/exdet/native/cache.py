@@ -50,5 +50,7 @@ def cached_object(module: str, target: Target, *, checked: bool = False) -> byte
     try:
         write_atomically(path, hashlib.sha256(code).digest() + code)
     except ExdetError:
-        print(f"exdet: cannot keep the result in {path.parent}; set EXDET_CACHE_DIR to a writable folder", file=sys.stderr)
+        print(
+            f"exdet: cannot keep the result in {path.parent}; set EXDET_CACHE_DIR to a writable folder", file=sys.stderr
+        )
     return code

@@ -67,7 +67,8 @@ def _main(module: str, triple: str, cpu: str, features: str, form: str) -> None:
     code.triple, code.data_layout = triple, str(machine.target_data)
     # Without "no-builtins", LLVM turns loops into calls to a C library, which a device bundle does not link.
     text = "\n".join(
-        line.replace("{", '"no-builtins" {', 1) if line.startswith("define ") else line for line in str(code).splitlines()
+        line.replace("{", '"no-builtins" {', 1) if line.startswith("define ") else line
+        for line in str(code).splitlines()
     )
     code = binding.parse_assembly(text)
     tuning = binding.create_pipeline_tuning_options(speed_level=2)

@@ -1,0 +1,106 @@
+"""A trained classifier, in real numbers: what the trainer makes and `quantise` turns into a model."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+VOTE_UNITS = 16  # the focus of attention's votes are log-odds times this, and whole
+INPUT_CENTRE, INPUT_UNITS = 64, 32  # the first filters see (patch - centre) / units
+
+
+@dataclass(frozen=True)
+class Window:
+    """A shape that the focus of attention scans. Sizes are in cells."""
+
+    width: int
+    height: int
+    object_width: float
+    object_height: float
+    min_size: float  # the least object height that it searches by default, in pixels
+
+    @property
+    def aspect(self) -> float:
+        return self.object_width / self.object_height
+
+
+@dataclass(frozen=True, eq=False)
+class Cascade:
+    """One window's focus of attention. After each gate's stumps, the sum of votes must reach that gate's floor."""
+
+    window: Window
+    stumps: np.ndarray  # (gates, STUMPS_PER_GATE) layout.STUMP
+    floors: np.ndarray  # (gates,)
+    zeros: np.ndarray  # (gates,) the sum that means even odds
+
+
+@dataclass(frozen=True)
+class Patch:
+    """The size to which a candidate is resampled, and the margin round its box, in pixels."""
+
+    width: int
+    height: int
+    margin_x: int
+    margin_y: int
+
+
+@dataclass(frozen=True, eq=False)
+class Filters:
+    """One layer of the descriptor: a convolution, then negative responses set to zero."""
+
+    weights: np.ndarray  # (kernel, kernel, inputs, outputs)
+    biases: np.ndarray  # (outputs,)
+    stride: int
+    padding: int
+    reach: np.ndarray  # (outputs,) the largest response seen, of either sign
+    ceiling: np.ndarray  # (outputs,) the response at which clipping does no harm
+
+
+@dataclass(frozen=True)
+class Measure:
+    """The L1 distance from a region of the descriptor to `reference`, over the lanes whose bits are set."""
+
+    region: int
+    lanes: int
+    reference: bytes
+    from_exemplar: bool  # otherwise the reference is zero, and this is a plain value
+
+
+@dataclass(frozen=True, eq=False)
+class Weak:
+    """Every kind of weak classifier, as a complete tree in breadth-first order: right when over the split."""
+
+    measures: tuple[Measure, ...]  # (TREE_LEAVES - 1,)
+    splits: np.ndarray  # (TREE_LEAVES - 1,)
+    leaves: np.ndarray  # (TREE_LEAVES, classes) log-odds
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """One exemplar and its weak classifiers."""
+
+    class_id: int
+    aspect: float
+    origin: dict[str, Any]  # the photo's name and the box
+    weak: list[Weak]
+    typical_distance: float  # the mean, over objects, of the sum of its distances; 0 if it must name no detection
+    floor: float = -np.inf  # a candidate whose best class scores less after this stage is rejected
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    class_names: list[str]
+    cascades: list[Cascade]
+    patch: Patch
+    layers: list[Filters] = field(default_factory=list)
+    stages: list[Stage] = field(default_factory=list)
+    refinement: np.ndarray | None = None  # (4, descriptor bytes + 1): each edge's move, as a share of the side
+    focus_weight: float = 1  # of the focus of attention's log-odds in the final score
+    second_look: float = np.inf  # a candidate that scores this much is cut out again through its corrected box
+    mirror_look: bool = False  # whether that second look is at its mirror image
+    candidate_overlap: float = 0.6
+    merge_overlap: float = 0.45
+    merge_cover: float = 1
+    calibration: tuple[float, float] = (1, 0)  # the slope and intercept from score to log-odds of being right
+    threshold: float = 0.5
+    training: dict[str, Any] = field(default_factory=dict)

@@ -1,0 +1,79 @@
+"""`exdet info`: what a model holds and how it was trained."""
+
+import argparse
+import json
+from typing import Any
+
+from exdet.commands.options import add_model_argument
+from exdet.detector import Detector, load
+from exdet.layout import STUMPS_PER_GATE, TREE_LEAVES
+from exdet.text import printable
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_model_argument(parser)
+    parser.add_argument("--json", action="store_true", help="print the same facts as JSON")
+
+
+def run(args: argparse.Namespace) -> None:
+    facts = facts_of(load(args.model))
+    if args.json:
+        print(json.dumps(facts, indent=2))
+        return
+    header = {
+        "classes": ", ".join(facts["class_names"]),
+        "size": f"{facts['bytes'] / 1000:.1f} kB, format version {facts['version']}",
+        "searches": f"objects {facts['min_size']} px tall or more (--min-size goes down to {facts['finest_size']})",
+        "threshold": f"{facts['threshold']:.2f}",
+        "focus": "; ".join(f"{w['stumps']} stumps for shape {w['aspect']}:1" for w in facts["windows"]),
+        "descriptor": f"{facts['descriptor_bytes']} bytes from a {'x'.join(map(str, facts['patch']))} patch, by {facts['layers']} layers of filters",
+        "tests": f"{facts['tests']} in {facts['weak_classifiers']} weak classifiers; {facts['exemplar_share']:.0%} are distances to an exemplar",
+    }
+    for name, value in {**header, **facts["training"]}.items():
+        text = (
+            ", ".join(f"{key} {each}" for key, each in value.items() if each not in (None, []))
+            if isinstance(value, dict)
+            else value
+        )
+        print(printable(f"{name:<12}{text}"))
+    print(f"\n{'exemplar':<10}{'class':<14}{'box':<30}photo")
+    for exemplar in facts["exemplars"]:
+        print(
+            printable(
+                f"{exemplar['id']:<10}{exemplar['class']:<13} {exemplar.get('box', '')!s:<29} {exemplar.get('photo', '')}"
+            )
+        )
+
+
+def facts_of(detector: Detector) -> dict[str, Any]:
+    model, header = detector.model, detector.model.header
+    nodes = model["nodes"].reshape(-1, TREE_LEAVES - 1)
+    tested = model["measures"][nodes["measure"][nodes["split"] < 65535]]  # the other nodes only fill out their trees
+    return {
+        "class_names": model.class_names,
+        "bytes": model.content.size,
+        "version": header["version"],
+        "min_size": detector.min_size,
+        "finest_size": detector.finest_size,
+        "threshold": detector.threshold,
+        "windows": [
+            {
+                "aspect": round(int(view["object_width"]) / int(view["object_height"]), 2),
+                "stumps": int(view["gates"]) * STUMPS_PER_GATE,
+            }
+            for view in model["views"]
+        ],
+        "patch": [header["patch_width"], header["patch_height"]],
+        "layers": header["layers"],
+        "descriptor_bytes": header["descriptor_bytes"],
+        "weak_classifiers": header["trees"],
+        "tests": len(tested),
+        "exemplar_share": float((tested["from_exemplar"] > 0).mean()) if len(tested) else 0.0,
+        "training": model.about["training"],
+        "exemplars": [
+            {**origin, "id": index, "class": model.class_names[class_id]}
+            for index, (origin, class_id) in enumerate(
+                zip(model.about["exemplars"], model["stages"]["class_id"], strict=True)
+            )
+        ],
+    }

@@ -1,0 +1,1 @@
+"""One boosting loop, with its losses and weak classifiers."""

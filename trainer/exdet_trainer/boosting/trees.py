@@ -1,0 +1,50 @@
+"""Weak classifiers on a table's features."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from exdet.layout import TREE_DEPTH, TREE_LEAVES
+from exdet_trainer.boosting.loop import Task
+from exdet_trainer.boosting.table import BINS, Table
+from exdet_trainer.boosting.variants import Variant
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """A complete tree in breadth-first order. A sample goes right when its bin is over the split."""
+
+    features: np.ndarray  # (TREE_LEAVES - 1,) indices into those on offer
+    splits: np.ndarray  # (TREE_LEAVES - 1,); the last bin sends every sample left
+    leaves: np.ndarray  # (TREE_LEAVES, classes)
+    outputs: np.ndarray  # (samples, classes)
+
+
+def best_splits(histograms: np.ndarray, variant: Variant) -> tuple[np.ndarray, np.ndarray]:
+    """Each feature's best split and its gain."""
+    left = np.cumsum(histograms, axis=1)
+    right = left[:, -1:] - left
+    gains = variant.gain(left[:, :, 0], left[:, :, 1]) + variant.gain(right[:, :, 0], np.maximum(right[:, :, 1], 0))
+    gains = gains.sum(axis=2)
+    splits = gains.argmax(axis=1)
+    return splits, gains[np.arange(len(splits)), splits]
+
+
+def leaf_values(task: Task, terms: np.ndarray, leaf_of: np.ndarray, count: int) -> np.ndarray:
+    sums = (np.eye(count, dtype=np.float32)[leaf_of].T @ terms.reshape(len(terms), -1)).reshape(count, 2, -1)
+    return task.variant.leaves(sums[:, 0], sums[:, 1])
+
+
+def learn_tree(task: Task, table: Table, features: np.ndarray, depth: int) -> Tree:
+    terms, node_of = task.terms(), np.zeros(len(task.labels), np.intp)
+    chosen, splits = np.zeros(TREE_LEAVES - 1, np.intp), np.full(TREE_LEAVES - 1, BINS - 1)
+    for node in range((1 << depth) - 1):
+        samples = np.flatnonzero(node_of == node)
+        split, gains = best_splits(table.histograms(features, samples, terms[samples]), task.variant)
+        chosen[node] = gains.argmax()
+        splits[node] = split[chosen[node]]
+        node_of[samples] = 2 * node + 1 + (table.bins(features[chosen[node]])[samples] > splits[node])
+    chosen[(1 << depth) - 1 :] = chosen[0]
+    leaf_of = node_of - ((1 << depth) - 1)
+    leaves = leaf_values(task, terms, leaf_of, 1 << depth)
+    return Tree(chosen, splits, np.repeat(leaves, 1 << (TREE_DEPTH - depth), axis=0), leaves[leaf_of])

@@ -1,0 +1,57 @@
+"""`exdet train`: labelled photos in, a model and its report out."""
+
+import argparse
+import sys
+from dataclasses import fields
+from pathlib import Path
+
+from exdet.errors import ExdetError
+from exdet.files import require_writable
+from exdet_trainer.data import add_data_arguments, load_dataset
+from exdet_trainer.settings import Settings
+from exdet_trainer.trained import Interrupted
+from exdet_trainer.training import train
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_data_arguments(parser)
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL.exd", help="the model to write")
+    parser.add_argument("--resume", action="store_true", help="continue the run that was stopped")
+    parser.add_argument(
+        "--effort", type=float, metavar="X", help="spend X times as long, for a better model (default: 1)"
+    )
+    parser.add_argument("--seed", type=int, help="the same data and seed give the same file (default: 0)")
+    parser.add_argument("--terms", metavar="TEXT", help="the data's source and terms of use, which `exdet info` shows")
+    group = parser.add_argument_group("choices that otherwise follow from the data")
+    group.add_argument("--min-size", type=float, metavar="PX", help="the least object height to search for")
+    group.add_argument(
+        "--aspects", type=float, nargs="+", metavar="W/H", help="the shapes to scan, as width over height"
+    )
+    group.add_argument("--mirror", action=argparse.BooleanOptionalAction, help="learn from mirrored copies")
+    group.add_argument("--turn", action=argparse.BooleanOptionalAction, help="learn from copies turned by quarters")
+    group.add_argument("--exemplars", type=int, metavar="N", help="the number of exemplars")
+    group.add_argument(
+        "--validation", type=float, metavar="SHARE", help="the share of photos to hold out (default: 0.12)"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    given = {field.name: value for field in fields(Settings) if (value := getattr(args, field.name)) is not None}
+    Settings(**given)  # a wrong value is refused before the data is read
+    output = args.output
+    if output.suffix.lower() != ".exd":
+        raise ExdetError(f"the model's name must end in .exd, as in {output.stem or 'model'}.exd")
+    require_writable(output)
+    checkpoint, partial = output.with_suffix(".checkpoint"), output.with_suffix(".partial.exd")
+    dataset = load_dataset(args.data, negatives=args.negatives, exif=args.exif)
+    try:
+        model = train(dataset, checkpoint=checkpoint, resume=args.resume, **given)
+    except Interrupted as stop:
+        stop.model.save(partial)
+        again = "the same command with --resume goes on" if checkpoint.exists() else "it was too early for a checkpoint"
+        print(f"{stop.model.verdict()}\nwrote {partial}; {again}", file=sys.stderr)
+        raise
+    model.save(output)
+    checkpoint.unlink(missing_ok=True)
+    print(model.verdict())
+    print(f"wrote {output} ({model.model.content.size / 1000:.0f} kB)")

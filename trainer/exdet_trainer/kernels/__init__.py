@@ -1,0 +1,7 @@
+"""The trainer's own kernels, compiled and cached as the runtime's are."""
+
+from exdet.native.library import Library, library
+
+
+def kernels() -> Library:
+    return library("exdet_trainer.kernels.entry")

@@ -1,0 +1,54 @@
+"""The runtime's kernels, run on many samples in one call, so that a model is trained on what it will see."""
+
+import numpy as np
+
+from exdet.kernels.describe import describe, grid_bytes
+from exdet.kernels.exemplars import distance
+from exdet.kernels.language import Bytes, Int64s, Words, as_type, kernel
+from exdet.kernels.patch import cut_patch
+from exdet.kernels.records import Poses, header_of
+from exdet.kernels.vectors import load, store
+from exdet.layout import MEASURE, PATCH_DEPTH, REGION_BYTES
+
+
+@kernel
+def _copy_blocks(target: Bytes, source: Bytes, count: int) -> None:
+    for at in range(0, count, 16):
+        store(target + at, load(source + at, 16))
+
+
+def scratch_bytes(model: Bytes) -> int:
+    return 3 * grid_bytes(model)
+
+
+def cut_patches(
+    model: Bytes, pyramids: Bytes, places: Int64s, poses: Poses, count: int, scratch: Bytes, out: Bytes
+) -> int:
+    """`places` holds the offset of each sample's pyramid."""
+    header = header_of(model)
+    size = (header.patch_width * header.patch_height >> 2) * PATCH_DEPTH
+    for index in range(count):
+        cut_patch(header, pyramids + places[index], poses[index], scratch + grid_bytes(model), scratch)
+        _copy_blocks(out + index * size, scratch, size)
+    return 0
+
+
+def describe_patches(model: Bytes, patches: Bytes, count: int, scratch: Bytes, out: Bytes) -> int:
+    header = header_of(model)
+    size, described = (header.patch_width * header.patch_height >> 2) * PATCH_DEPTH, header.descriptor_bytes
+    for index in range(count):
+        _copy_blocks(scratch, patches + index * size, size)
+        _copy_blocks(out + index * described, describe(model, scratch, scratch + grid_bytes(model)), described)
+    return 0
+
+
+def measure_regions(
+    descriptors: Bytes, count: int, size: int, measures: Bytes, references: Bytes, measure_count: int, out: Words
+) -> int:
+    """Fill `out`, of (measures, samples)."""
+    for number in range(measure_count):
+        measure = as_type(measures, MEASURE)[number]
+        regions, lanes = descriptors + measure.region * REGION_BYTES, np.int64(measure.lanes)
+        for index in range(count):
+            out[number * count + index] = distance(regions + index * size, references + number * REGION_BYTES, lanes)
+    return 0

@@ -1,0 +1,54 @@
+"""What training returns."""
+
+from collections.abc import Sequence
+
+from exdet.detector import Detector
+from exdet_export.classifier import Classifier
+from exdet_export.quantise import quantise
+from exdet_trainer.data import Dataset, Photo
+from exdet_trainer.evaluation import Evaluation
+
+USELESS_AP = 0.15
+
+
+class Trained(Detector):
+    """A detector, with how it did on the photos that were held out."""
+
+    def __init__(
+        self,
+        classifier: Classifier,
+        dataset: Dataset,
+        photos: Sequence[Photo],
+        held_out: Sequence[Photo],
+        validation: Evaluation,
+    ) -> None:
+        super().__init__(quantise(classifier))
+        self.classifier, self.dataset, self.photos, self.held_out, self.validation = (
+            classifier,
+            dataset,
+            photos,
+            held_out,
+            validation,
+        )
+
+    def verdict(self) -> str:
+        """The held-out figures in words, with a plain warning for a model that learned nothing."""
+        overall = self.validation.overall
+        if not overall.object_count:
+            return "WARNING: the photos are too alike to hold any out, so this model is unmeasured. Add more varied photos."
+        point = overall.at(self.threshold)
+        text = (
+            f"on {len(self.held_out)} held-out photos with {overall.object_count} objects: AP50 {100 * self.validation.ap50:.1f}; "
+            f"at threshold {self.threshold:.2f} it finds {point.recall:.0%}, with {point.false_per_image:.2f} false alarms a photo"
+        )
+        if self.validation.ap50 < USELESS_AP:
+            text += "\nWARNING: this model learned next to nothing. Run `exdet check` to see whether the boxes sit on the objects."
+        return text
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped the run. `model` is usable, though weaker than a finished one."""
+
+    def __init__(self, model: Trained) -> None:
+        super().__init__()
+        self.model = model
