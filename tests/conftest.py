@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+import scenes
+
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
@@ -26,3 +28,17 @@ def program():
         return path
 
     return find
+
+
+@pytest.fixture(scope="session")
+def synthetic_set(tmp_path_factory):
+    """The COCO file of 40 pictures of rings and towers."""
+    return scenes.write_coco(tmp_path_factory.mktemp("synthetic"), range(40), classes=2)
+
+
+@pytest.fixture(scope="session")
+def trained(synthetic_set):
+    """A quick two-class model of them."""
+    import exdet_trainer
+
+    return exdet_trainer.train(synthetic_set, effort=0.05, progress=False)

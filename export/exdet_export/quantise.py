@@ -22,7 +22,7 @@ def quantise(classifier: Classifier) -> Model:
         "patch_margin_x": patch.margin_x,
         "patch_margin_y": patch.margin_y,
         "min_size": min(_pixels(cascade.window.min_size) for cascade in classifier.cascades),
-        "threshold": round(classifier.threshold * layout.CONFIDENCE_UNITS),
+        "threshold": math.floor(classifier.threshold * layout.CONFIDENCE_UNITS),
         "focus_weight": round(classifier.focus_weight * layout.SCORE_UNITS / VOTE_UNITS * (1 << layout.FOCUS_SHIFT)),
         "second_look": _score(classifier.second_look),
         "mirror_look": int(classifier.mirror_look),

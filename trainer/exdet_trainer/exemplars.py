@@ -7,18 +7,21 @@ from functools import partial
 import numpy as np
 
 from exdet.layout import MEASURE, REGION_BYTES, TREE_DEPTH, TREE_LEAVES
+from exdet.parallel import Map
 from exdet_export.classifier import Measure, Weak
 from exdet_trainer.boosting.loop import Task, boost
 from exdet_trainer.boosting.table import BINS, Table
-from exdet_trainer.boosting.trees import learn_tree
+from exdet_trainer.boosting.trees import learn_table
 from exdet_trainer.kernels import kernels
 
-ALL_LANES = (1 << REGION_BYTES) - 1
-CANDIDATES = 4  # tried in each outer round
-WEAK_PER_EXEMPLAR = 4
-DEPTH = 3
+CANDIDATES = 2  # tried in each outer round
+WEAK_PER_EXEMPLAR = 8
 DRAWN = 3000  # samples on which an outer round chooses
-PARTIAL = 1  # distances over a few of a region's lanes, offered for each whole one
+LANES = (
+    slice(-3, None),
+    slice(-7, None),
+    slice(3),
+)  # of a region's lanes, ranked by how much closeness there is wanted
 NEVER_OVER = 65535
 
 
@@ -56,21 +59,25 @@ def outputs_of(weak: Sequence[Weak], descriptors: np.ndarray) -> np.ndarray:
 def choose_exemplars(
     task: Task,
     descriptors: np.ndarray,
-    objects: np.ndarray,
+    class_ids: np.ndarray,
     count: int,
     rng: np.random.Generator,
-    map_: Callable,
+    map_: Map,
     tick: Callable[[], object],
 ) -> list[Choice]:
-    """`objects` holds the rows that may serve as exemplars."""
+    """The first rows, whose classes are `class_ids`, may serve as exemplars."""
 
     def learn(task: Task) -> Choice:
         # The objects that are still scored worst are the likeliest to be of a view that no exemplar covers yet.
-        need = np.abs(task.terms()[objects, 0]).sum(axis=1).astype(float) + 1e-20
-        candidates = rng.choice(objects, min(CANDIDATES, len(objects)), replace=False, p=need / need.sum())
+        need = np.abs(task.terms()[: len(class_ids), 0]).sum(axis=1).astype(float) + 1e-20
+        candidates = rng.choice(len(need), min(CANDIDATES, len(need)), replace=False, p=need / need.sum())
         drawn, part = task.draw(DRAWN, rng)
-        offers = [_measures_on(descriptors[candidate], rng) for candidate in candidates]
-        tried = list(map_(partial(_inner_loop, part, descriptors[drawn]), offers))
+        tried = list(
+            map_(
+                partial(_inner_loop, part, descriptors[drawn]),
+                zip(descriptors[candidates], class_ids[candidates], strict=True),
+            )
+        )
         best = int(np.argmin([loss for loss, _ in tried]))
         tick()
         return Choice(int(candidates[best]), tried[best][1], outputs_of(tried[best][1], descriptors))
@@ -78,20 +85,27 @@ def choose_exemplars(
     return boost(task, learn, count)
 
 
-def _measures_on(exemplar: np.ndarray, rng: np.random.Generator) -> list[Measure]:
-    regions = [block.tobytes() for block in exemplar.reshape(-1, REGION_BYTES)]
-    lanes = (rng.random((PARTIAL * len(regions), REGION_BYTES)) < 0.25) @ (1 << np.arange(REGION_BYTES))
-    masks = [ALL_LANES] * len(regions) + lanes.tolist()
+def _measures_on(exemplar: np.ndarray, descriptors: np.ndarray, wanted: np.ndarray) -> list[Measure]:
+    """Distances to each region, over a few lanes: those in which being close goes most, or least, with `wanted`."""
+    apart = (np.maximum(descriptors, exemplar) - np.minimum(descriptors, exemplar)).astype(np.float32)
+    apart -= apart.mean(axis=0)
+    merit = -(wanted @ apart) / (np.sqrt(np.einsum("ij,ij->j", apart, apart) / len(apart)) + 2)
+    bits = 1 << np.argsort(merit.reshape(-1, REGION_BYTES), axis=1, kind="stable")
+    regions = exemplar.reshape(-1, REGION_BYTES)
     return [
-        Measure(index % len(regions), mask, regions[index % len(regions)], True) for index, mask in enumerate(masks)
+        Measure(index, lanes, regions[index].tobytes(), True)
+        for chosen in LANES
+        for index, lanes in enumerate(bits[:, chosen].sum(axis=1).tolist())
     ]
 
 
-def _inner_loop(task: Task, descriptors: np.ndarray, measures: list[Measure]) -> tuple[float, list[Weak]]:
+def _inner_loop(task: Task, descriptors: np.ndarray, candidate: tuple[np.ndarray, int]) -> tuple[float, list[Weak]]:
+    exemplar, class_id = candidate
+    measures = _measures_on(exemplar, descriptors, task.terms()[:, 0, class_id])
     values = distances(descriptors, measures)
     widths = values.max(axis=1, keepdims=True) // BINS + 1
     table, features = Table.of_bins(values // widths)
-    trees = boost(task, partial(learn_tree, table=table, features=features, depth=DEPTH), WEAK_PER_EXEMPLAR)
+    trees = boost(task, partial(learn_table, table=table, features=features), WEAK_PER_EXEMPLAR)
     weak = []
     for tree in trees:
         splits = np.where(tree.splits < BINS - 1, (tree.splits + 1) * widths[tree.features, 0] - 1, NEVER_OVER)

@@ -21,7 +21,7 @@ from exdet_trainer.progress import Progress
 from exdet_trainer.settings import Settings
 from exdet_trainer.shards import Shard, best_per_object, joined, scan_sheet
 from exdet_trainer.sheets import Order, Sheets
-from exdet_trainer.stages import learn_stages
+from exdet_trainer.stages import Lesson, learn_stages
 from exdet_trainer.symmetry import Symmetry
 
 # At effort 1:
@@ -67,12 +67,14 @@ class Run:
             merge_overlap=design.merge_overlap,
             merge_cover=design.merge_cover,
         )
+        self.classifier = settings.shaped(self.classifier)
         self.has_cascades = self.has_focus = False
         self.rounds, self.rounds_done = max(round(ROUNDS * settings.effort), 2), 0
         self.steps = max(round(ROUNDS * STEPS * settings.effort / self.rounds), 1)
+        self.rounds *= settings.learns_descriptor
         self.scale = min(max(settings.effort, 0.1), 1)  # less effort also means smaller rounds
         self.gates = [max(round(gates * self.scale**0.5), 2) for gates in FOCUS_GATES]
-        self.exemplars = settings.exemplars or round(EXEMPLARS * self.scale**0.5)
+        self.exemplars = settings.exemplars or round(EXEMPLARS * (self.scale * min(len(class_names), 9)) ** 0.5)
         objects = sum(int((~photo.ignore).sum()) for photo in photos)
         self.pixels = min(ROUND_PIXELS * self.scale, self.sheets.pixels_for(max(3 * objects, 4000 * self.scale)))
         self._room = np.empty(int(2.5 * self.pixels) + (32 << 20), np.uint8)
@@ -92,8 +94,12 @@ class Run:
         return SECONDS["patch pixel"] * BATCH * self.design.patch.width * self.design.patch.height
 
     def hurry(self, progress: Progress) -> None:
-        """Make the remaining step short."""
+        """Make the last step short, and give it a descriptor if there is none yet."""
         self._progress, self.scale, self.pixels = progress, self.scale / 4, self.pixels / 4
+        self.steps = min(self.steps, 150)
+        if self.rounds and not self.rounds_done:
+            self.rounds = 1
+            self.learn_descriptor()
         self.exemplars, self.held_out = min(self.exemplars, 12), self.held_out[:: len(self.held_out) // 40 + 1]
 
     def _rng(self, purpose: str, number: int = 0) -> np.random.Generator:
@@ -152,7 +158,7 @@ class Run:
     def _log_odds(self, shard: Shard, samples: np.ndarray) -> np.ndarray:
         """That each sample is an object, by the descriptor's head."""
         model, layers = quantise(self.classifier), self.classifier.layers
-        if not layers:
+        if not layers:  # in the first round
             return np.zeros(len(samples))
         parts = np.array_split(samples, len(samples) // 500 + 1)
         logits = self._map(lambda part: self.learner.logits(layers, shard.descriptors(model, part)), parts)
@@ -192,10 +198,10 @@ class Run:
         mined = self._mine(rng)
         shard, log_odds = self._without_doubtful(mined)
         shard = replace(shard, alarms=shard.alarms[np.argsort(-log_odds, kind="stable")])
+        teacher = partial(self.learner.logits, self.classifier.layers) if self.rounds else None
+        lesson = Lesson(shard, self.held_out_shard, self.photos, teacher, self.exemplars, self.scale)
         tick = self._tick(SECONDS["exemplar"])
-        self.classifier = learn_stages(
-            self.classifier, shard, self.photos, self.exemplars, self.scale, rng, self._map, tick
-        )
+        self.classifier = learn_stages(self.classifier, lesson, self.settings, rng, self._map, tick)
         return mined
 
     def in_photo_pixels(self, classifier: Classifier) -> Classifier:

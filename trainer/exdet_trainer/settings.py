@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass
 
 from exdet.errors import ExdetError
+from exdet_trainer.methods import Method
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(Method):
     seed: int = 0
     effort: float = 1  # multiplies the time spent
     min_size: float | None = None  # the least object height to search for, in pixels
@@ -16,9 +17,12 @@ class Settings:
     turn: bool | None = None  # whether photos turned by quarters are
     exemplars: int | None = None
     validation: float = 0.12  # the share of photos held out
+    recall: float | None = None  # set the threshold to find this share of held-out objects,
+    false_alarms: float | None = None  # or to allow this many false alarms a photo; otherwise for the best F1
     terms: str = ""  # the data's source and terms of use, kept in the model
 
     def __post_init__(self) -> None:
+        self.check()
         object.__setattr__(self, "aspects", tuple(self.aspects))
         ranges = {
             "seed": (0, math.inf),
@@ -26,10 +30,14 @@ class Settings:
             "min_size": (4, 8192),
             "exemplars": (1, 1000),
             "validation": (0.01, 0.5),
+            "recall": (0, 1),
+            "false_alarms": (0, math.inf),
         }
         for name, (low, high) in ranges.items():
             value = getattr(self, name)
             if value is not None and not low <= value <= high:
                 raise ExdetError(f"{name} is {value}; it must be from {low} to {high}")
+        if self.recall is not None and self.false_alarms is not None:
+            raise ExdetError("the threshold can follow a wanted recall or a wanted rate of false alarms; give only one")
         if len(self.aspects) > 5 or not all(0.05 <= aspect <= 20 for aspect in self.aspects):
             raise ExdetError(f"aspects is {self.aspects}; give up to 5 ratios of width to height, each from 0.05 to 20")

@@ -1,7 +1,7 @@
 """Learn a classifier's exemplar stages and its box correction from a shard."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,25 +13,40 @@ from exdet_trainer.boosting.variants import LogitBoost
 from exdet_trainer.data import Photo
 from exdet_trainer.exemplars import Choice, choose_exemplars, distances
 from exdet_trainer.geometry import sizes
+from exdet_trainer.methods import Method
 from exdet_trainer.shards import Shard, corrections, jittered
 
 SAMPLES = 4000  # of each kind
-VARIANT = LogitBoost(rate=0.3, damping=0.02)
+VARIANT = LogitBoost(rate=0.35, damping=0.01)
+TEMPERATURE = 3  # divides the log-odds in the labels, so that clear cases still have an order to learn
 FLOOR_MARGIN = 2.0  # log-odds between a stage's floor and the worst training objects
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """What the stages are learned from."""
+
+    shard: Shard  # its false alarms come hardest first
+    held_out: Shard
+    photos: Sequence[Photo]
+    # A learned descriptor's log-odds for each class, which serve as the labels. It already separates its own training
+    # samples, so their true labels would not say which of two borderline candidates is the better.
+    teacher: Callable[[np.ndarray], np.ndarray] | None
+    exemplars: int
+    scale: float  # of the number of samples
 
 
 def learn_stages(
     classifier: Classifier,
-    shard: Shard,
-    photos: Sequence[Photo],
-    count: int,
-    scale: float,
+    lesson: Lesson,
+    method: Method,
     rng: np.random.Generator,
     map_: Map,
     tick: Callable[[], object],
 ) -> Classifier:
-    """The shard's false alarms come hardest first."""
-    model, each = quantise(classifier), int(SAMPLES * scale)
+    model, each = quantise(classifier), int(SAMPLES * lesson.scale)
+    shard, photos, teacher, count = lesson.shard, lesson.photos, lesson.teacher, lesson.exemplars
+    assert teacher
 
     def some(samples: np.ndarray, count: int) -> np.ndarray:
         return np.resize(rng.permutation(samples), count if len(samples) else 0)
@@ -42,13 +57,13 @@ def learn_stages(
     samples = np.concatenate([objects, *background])
     parts = np.array_split(samples, len(samples) // 500 + 1)
     descriptors = np.concatenate(list(map_(lambda part: shard.descriptors(model, part), parts)))
-    labels = np.where(samples["class_id"][:, None] == np.arange(len(classifier.class_names)), 1, -1)
-    choices = choose_exemplars(
-        Task.balanced(labels, VARIANT), descriptors, np.arange(len(originals)), count, rng, map_, tick
-    )
-
+    labels = np.tanh(teacher(descriptors) / (2 * TEMPERATURE)).astype(np.float32)
+    task = Task(labels, np.ones((len(labels), 1), np.float32), np.zeros_like(labels), VARIANT)
     stages, scores = [], np.zeros(labels[: len(objects)].shape)
-    for choice in choices:
+    for cool in choose_exemplars(task, descriptors, originals["class_id"], count, rng, map_, tick):
+        choice = Choice(
+            cool.exemplar, [replace(w, leaves=TEMPERATURE * w.leaves) for w in cool.weak], TEMPERATURE * cool.outputs
+        )
         scores += choice.outputs[: len(objects)]
         floor = min(float(np.quantile(scores.max(axis=1), 0.002)), 0) - FLOOR_MARGIN
         stages.append(_stage(choice, originals[choice.exemplar], photos, descriptors[: len(originals)], floor))

@@ -115,6 +115,12 @@ def _finish(run: Run, dataset: Dataset, map_: Map, interrupted: bool = False) ->
     classifier = run.in_photo_pixels(with_floors(run.classifier, mined, run.held_out_shard))
     classifier = calibrated(classifier, run.held_out, map_)
     evaluation, _ = measured(Detector(quantise(classifier)), run.held_out, map_)
+    if run.settings.recall is not None:
+        classifier = replace(classifier, threshold=evaluation.overall.threshold_for_recall(run.settings.recall))
+    elif run.settings.false_alarms is not None:
+        classifier = replace(
+            classifier, threshold=evaluation.overall.threshold_for_false_alarms(run.settings.false_alarms)
+        )
     at_threshold = evaluation.overall.at(classifier.threshold)
     used = replace(run.settings, mirror=run.symmetry.mirror, turn=run.symmetry.turn)
     training = {

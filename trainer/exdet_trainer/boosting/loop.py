@@ -13,7 +13,7 @@ from exdet_trainer.boosting.variants import Variant
 class Task:
     """Samples, and the scores that the classifier so far gives them."""
 
-    labels: np.ndarray  # (samples, classes) float32, +1 or -1
+    labels: np.ndarray  # (samples, classes) float32, from -1 to +1
     weights: np.ndarray  # (samples, 1) float32
     scores: np.ndarray  # (samples, classes) float32
     variant: Variant
@@ -26,13 +26,13 @@ class Task:
         return cls(labels.astype(np.float32), weights.astype(np.float32), np.zeros(labels.shape, np.float32), variant)
 
     def loss(self) -> float:
-        return float((self.weights * self.variant.loss(self.labels * self.scores)).sum())
+        return float((self.weights * self.variant.loss(self.labels, self.scores)).sum())
 
     def terms(self) -> np.ndarray:
-        """(samples, 2, classes), scaled so that the curvature sums to one."""
-        slope, curvature = self.variant.derivatives(self.labels * self.scores)
+        """(samples, 2, classes): the weighted derivatives, scaled so that the curvature sums to one."""
+        slope, curvature = self.variant.derivatives(self.labels, self.scores)
         weights = self.weights / max(float((self.weights * curvature).sum()), 1e-30)
-        return np.stack([weights * self.labels * slope, weights * curvature], axis=1)
+        return np.stack([weights * slope, weights * curvature], axis=1)
 
     def plus(self, outputs: np.ndarray) -> "Task":
         return replace(self, scores=self.scores + outputs.astype(np.float32))
@@ -41,9 +41,8 @@ class Task:
         """Up to `count` samples, drawn by how much they matter now, and reweighted to stand for them all."""
         if len(self.labels) <= count:
             return np.arange(len(self.labels)), self
-        need = (self.weights * self.variant.derivatives(self.labels * self.scores)[0]).sum(
-            axis=1, dtype=np.float64
-        ) + 1e-30
+        slope, curvature = self.variant.derivatives(self.labels, self.scores)
+        need = (self.weights * (np.abs(slope) + curvature)).sum(axis=1, dtype=np.float64) + 1e-30
         expected = need * (count / need.sum())
         drawn = np.flatnonzero(np.diff(np.floor(np.cumsum(expected) + rng.random()), prepend=0))
         weights = self.weights[drawn] / np.minimum(expected[drawn, None], 1).astype(np.float32)

@@ -9,6 +9,8 @@ from exdet_trainer.boosting.loop import Task
 from exdet_trainer.boosting.table import BINS, Table
 from exdet_trainer.boosting.variants import Variant
 
+_SEARCH_ORDER = [3, 1, 5, 0, 2, 4, 6]  # of seven sorted edges, as a breadth-first tree
+
 
 @dataclass(frozen=True, eq=False)
 class Tree:
@@ -48,3 +50,18 @@ def learn_tree(task: Task, table: Table, features: np.ndarray, depth: int) -> Tr
     leaf_of = node_of - ((1 << depth) - 1)
     leaves = leaf_values(task, terms, leaf_of, 1 << depth)
     return Tree(chosen, splits, np.repeat(leaves, 1 << (TREE_DEPTH - depth), axis=0), leaves[leaf_of])
+
+
+def learn_table(task: Task, table: Table, features: np.ndarray) -> Tree:
+    """A histogram of one feature, in bins of equal weight: a tree whose nodes all test that feature."""
+    terms = task.terms()
+    below = np.cumsum(table.histograms(features, np.arange(len(terms)), terms), axis=1)
+    weight = below[:, :, 1].sum(axis=2)
+    marks = weight[:, -1:, None] * (np.arange(1, TREE_LEAVES, dtype=np.float32) / TREE_LEAVES)
+    edges = np.minimum((weight[:, :, None] < marks).sum(axis=1), BINS - 1)
+    at_edges = np.take_along_axis(below, edges[:, :, None, None], axis=1)
+    sums = np.diff(at_edges, axis=1, prepend=np.float32(0), append=below[:, -1:])
+    best = task.variant.gain(sums[:, :, 0], sums[:, :, 1]).sum(axis=(1, 2)).argmax()
+    leaves = task.variant.leaves(sums[best, :, 0], sums[best, :, 1])
+    outputs = leaves[np.searchsorted(edges[best], np.arange(BINS))][table.bins(features[best])]
+    return Tree(np.full(TREE_LEAVES - 1, best), edges[best, _SEARCH_ORDER], leaves, outputs)

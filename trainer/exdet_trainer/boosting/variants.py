@@ -1,6 +1,6 @@
 """What distinguishes one kind of boosting from another: its loss, and how it scores and fills a leaf.
 
-Scores are log-odds. A sample's terms are minus the loss's slope, then its curvature, for each class.
+Scores are log-odds. Labels are +1 or -1, or in between for a sample that is only probably an object.
 """
 
 from dataclasses import dataclass
@@ -15,12 +15,14 @@ class LogitBoost:
     rate: float = 1
     damping: float = 1e-3  # added to a leaf's curvature, which sums to about one over all samples
 
-    def loss(self, margins: np.ndarray) -> np.ndarray:
-        return np.maximum(-margins, 0) + np.log1p(np.exp(-np.abs(margins)))
+    def loss(self, labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        return np.logaddexp(0, scores) - (labels + 1) / 2 * scores
 
-    def derivatives(self, margins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        wrong = 1 / (1 + np.exp(np.minimum(margins, 60)))
-        return wrong, wrong * np.maximum(1 - wrong, 0.1)
+    def derivatives(self, labels: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Minus the loss's slope, and its curvature, kept large enough that no step is huge."""
+        expected = np.tanh(scores / 2)
+        slope = (labels - expected) / 2
+        return slope, np.maximum((1 - expected * expected) / 4, np.abs(slope) / 10)
 
     def gain(self, slope: np.ndarray, curvature: np.ndarray) -> np.ndarray:
         return slope * slope / (curvature + self.damping)

@@ -7,7 +7,8 @@ import numpy as np
 
 from exdet.errors import ExdetError
 from exdet.images import write_image
-from exdet_trainer.data import Dataset, add_data_arguments, load_dataset, printable
+from exdet.text import printable
+from exdet_trainer.data import Dataset, add_data_arguments, load_dataset
 from exdet_trainer.data.contact_sheet import contact_sheet
 from exdet_trainer.data.wording import table
 

@@ -9,7 +9,8 @@ from typing import Any
 
 import exdet
 from exdet.files import write_atomically
-from exdet_trainer.data import add_data_arguments, load_dataset, printable
+from exdet.text import printable
+from exdet_trainer.data import add_data_arguments, load_dataset
 from exdet_trainer.data.wording import table
 from exdet_trainer.evaluation import Curve, Evaluation, ModelEvaluation, evaluate_model
 

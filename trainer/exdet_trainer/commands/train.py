@@ -8,6 +8,7 @@ from pathlib import Path
 from exdet.errors import ExdetError
 from exdet.files import require_writable
 from exdet_trainer.data import add_data_arguments, load_dataset
+from exdet_trainer.methods import add_method_arguments
 from exdet_trainer.settings import Settings
 from exdet_trainer.trained import Interrupted
 from exdet_trainer.training import train
@@ -33,6 +34,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--validation", type=float, metavar="SHARE", help="the share of photos to hold out (default: 0.12)"
     )
+    group.add_argument("--recall", type=float, metavar="SHARE", help="set the threshold to find this share of objects")
+    group.add_argument("--false-alarms", type=float, metavar="N", help="set it to allow this many in a photo")
+    add_method_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:

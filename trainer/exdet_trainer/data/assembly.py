@@ -4,12 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from exdet.text import printable
 from exdet_trainer.data.dataset import Dataset, Problem
 from exdet_trainer.data.folder import folded
 from exdet_trainer.data.inspection import Inspection
 from exdet_trainer.data.photo import Photo
 from exdet_trainer.data.records import Box
-from exdet_trainer.data.wording import listed, natural_order, printable
+from exdet_trainer.data.wording import listed, natural_order
 
 NAMELESS = "object"
 

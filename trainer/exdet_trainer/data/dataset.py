@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from exdet.errors import ExdetError
+from exdet.text import printable
 from exdet_trainer.data.photo import Photo
-from exdet_trainer.data.wording import counted, listed, printable
+from exdet_trainer.data.wording import counted, listed
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,10 @@ from pathlib import Path, PurePosixPath
 
 from exdet.errors import ExdetError
 from exdet.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from exdet.text import printable
 from exdet_trainer.data.records import LabelError
 from exdet_trainer.data.splits import split_named
-from exdet_trainer.data.wording import natural_order, printable, quoted
+from exdet_trainer.data.wording import natural_order, quoted
 
 MAX_FILES = 1_000_000
 LONGEST_TAIL = 6  # parts of another machine's path that are tried under the data's folder

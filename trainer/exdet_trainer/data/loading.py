@@ -8,13 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from exdet.errors import ExdetError
+from exdet.text import printable
 from exdet_trainer.data.assembly import assemble
 from exdet_trainer.data.dataset import Dataset, Problem
 from exdet_trainer.data.discovery import discover
 from exdet_trainer.data.inspection import EXIF_CHOICES, Inspection, inspect
 from exdet_trainer.data.negatives import negative_records
 from exdet_trainer.data.records import LabelError, Record
-from exdet_trainer.data.wording import counted, printable
+from exdet_trainer.data.wording import counted
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 BATCH = 32  # pictures that a thread takes at a time, so that a clip's frames are mostly read in order

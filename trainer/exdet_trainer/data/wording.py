@@ -4,11 +4,6 @@ import re
 from collections.abc import Iterable, Sequence
 
 
-def printable(text: object) -> str:
-    """One line in which control characters, such as terminal escapes, are spelled out."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
-
-
 def quoted(value: object, most: int = 60) -> str:
     text = str(value)
     return f"'{text}'" if len(text) <= most else f"'{text[:most]}...'"

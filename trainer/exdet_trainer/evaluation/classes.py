@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from exdet.errors import ExdetError
-from exdet_trainer.data import Dataset, Photo, printable
+from exdet.text import printable
+from exdet_trainer.data import Dataset, Photo
 from exdet_trainer.data.folder import folded
 from exdet_trainer.data.wording import listed
 
