@@ -73,26 +73,34 @@ def recall(model, clip, images):
     for name, gating in (("full scanning", {"full_scan": 0}), ("gated", {})):
         settings = Settings(min_size=MIN_SIZE, **gating)
         runs = np.array([follow(detector, settings, images, rate, truth, shift) for shift in SHIFTS])
-        found, precise, entries, cost = runs[0]
         print(
-            f"{name}: recall {found:.1%}, precision {precise:.1%}, {entries:.0f} enter events, {cost:.2f} ms a frame;"
-            f" over {len(SHIFTS)} shifts, mean recall {runs[:, 0].mean():.1%}"
-            f" ({runs[:, 0].min():.1%} to {runs[:, 0].max():.1%})"
+            "{}: detections' recall {:.1%}, precision {:.1%}; confirmed tracks' recall {:.1%}, precision {:.1%}; "
+            "{:.0f} enter events; {:.2f} ms a frame".format(name, *runs[0])
         )
+        print(f"  detections' recall over {len(SHIFTS)} shifts: {runs[:, 0].min():.1%} to {runs[:, 0].max():.1%}")
 
 
 def follow(detector, settings, images, rate, truth, shift):
-    """Recall, precision, enter events and milliseconds a frame, with `shift` pixels cut from the top and left."""
+    """The figures of one pass through the clip, with `shift` pixels cut from its top and left."""
     gate, tracker = Gate(detector, settings), Tracker(settings)
-    hits = boxes = entries = seconds = 0
+    detected, tracked, entries, seconds = [], [], 0, 0
     for number, image in enumerate(images):
         frame, start = Frame((image[shift:, shift:],), number / rate, number), time.thread_time()
         sightings = gate.scan(frame, tracker.expected(frame.seconds))
         entries += sum(event.kind == "enter" for event in tracker.update(sightings, frame.seconds, frame.size))
         seconds += time.thread_time() - start
-        strong = [np.add(seen.box, shift) for seen in sorted(sightings, key=lambda s: -s.confidence) if seen.strong]
-        hits, boxes = hits + count_hits(strong, truth[number]), boxes + len(strong)
-    return hits / sum(map(len, truth)), hits / max(boxes, 1), entries, seconds / len(images) * 1000
+        detected.append([seen for seen in sightings if seen.strong])
+        tracked.append([track.sighting for track in tracker.tracks if track.id and not track.misses])
+    return *score(detected, truth, shift), *score(tracked, truth, shift), entries, seconds / len(images) * 1000
+
+
+def score(sightings_by_frame, truth, shift):
+    """Recall and precision."""
+    hits = sum(
+        count_hits([np.add(seen.box, shift) for seen in sorted(sightings, key=lambda seen: -seen.confidence)], true)
+        for sightings, true in zip(sightings_by_frame, truth, strict=True)
+    )
+    return hits / sum(map(len, truth)), hits / max(sum(map(len, sightings_by_frame)), 1)
 
 
 def count_hits(boxes, truth):
@@ -118,7 +126,7 @@ def latency(model, clip, images, samples=20):
         time.sleep(samples + 2)
         service.stop()
     entries = [at for at, event in zip(service.arrivals, service.events, strict=True) if event["event"] == "enter"]
-    firsts = {int(at): at % 1 * 1000 for at in reversed(entries) if at > entries[0] + 1.5}
+    firsts = {int(at): at % 1 * 1000 for at in reversed(entries) if int(at) > entries[0] + 1}
     delays = list(firsts.values())
     print(
         f"from a frame entering the H.264 encoder to its event, over RTSP at {STREAM_FPS} frames a second: "
