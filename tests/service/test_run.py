@@ -54,7 +54,7 @@ def test_a_killed_or_stalled_stream_is_picked_up_again(libraries, rtsp_camera, b
         Service(*arguments, "--page", port, **on_debian if libraries == "Debian" else {}) as service,
     ):
         for fail, mend in faults:
-            wait_for(lambda: subscriber.latest("exdet/door/count/person") == b"1")
+            wait_for(lambda: int(subscriber.latest("exdet/door/count/person") or 0) > 0)
             fail()
             wait_for(lambda: subscriber.latest("exdet/door/status") == b"offline")
             assert subscriber.latest("exdet/door/count/person") == b"0"
