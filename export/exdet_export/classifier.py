@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from exdet.layout import Descriptor
+
 VOTE_UNITS = 16  # the focus of attention's votes are log-odds times this, and whole
 INPUT_CENTRE, INPUT_UNITS = 64, 32  # the first filters see (patch - centre) / units
 
@@ -57,13 +59,34 @@ class Filters:
 
 
 @dataclass(frozen=True)
+class Regions:
+    """A descriptor that is not learned: a grid of squares, each with its mean direction or its pooled channels."""
+
+    kind: Descriptor
+    side: int  # in pixels of the patch
+    step: int
+    edge_floor: int = 0  # the mean squared gradient under which a region has no direction
+
+
+@dataclass(frozen=True, eq=False)
+class Edges:
+    """A descriptor whose bytes are the distances of Eq. 6 from the patch's edge map to each exemplar's."""
+
+    edge_floor: int  # the least squared gradient of an edge
+    reach: float  # delta, in pixels of the patch
+    turn: float  # alpha, in degrees
+    outlier: float  # rho
+    maps: np.ndarray  # (exemplars, pixels, 2), as the runtime's `find_edges` makes them
+
+
+@dataclass(frozen=True)
 class Measure:
     """The L1 distance from a region of the descriptor to `reference`, over the lanes whose bits are set."""
 
     region: int
     lanes: int
     reference: bytes
-    from_exemplar: bool  # otherwise the reference is zero, and this is a plain value
+    from_exemplar: bool  # otherwise this is a plain value. The reference is then zero, as it is for `Edges`
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +98,15 @@ class Weak:
     leaves: np.ndarray  # (TREE_LEAVES, classes) log-odds
 
 
+@dataclass(frozen=True)
+class Branch:
+    """Only candidates that met the stage `parent`, and are this far from its exemplar, go on this way."""
+
+    parent: int = -1  # none: all candidates do
+    nearest: int = 0
+    farthest: int = 0
+
+
 @dataclass(frozen=True, eq=False)
 class Stage:
     """One exemplar and its weak classifiers."""
@@ -83,8 +115,11 @@ class Stage:
     aspect: float
     origin: dict[str, Any]  # the photo's name and the box
     weak: list[Weak]
-    typical_distance: float  # the mean, over objects, of the sum of its distances; 0 if it must name no detection
+    typical_distance: float  # the mean, over objects, of the distance from the exemplar; 0 if it must name no detection
     floor: float = -np.inf  # a candidate whose best class scores less after this stage is rejected
+    likeness: tuple[Measure, ...] = ()  # their sum is the distance from the exemplar, for naming and for branches
+    vote: float = 0  # if given, the stage adds this, with the sign of its weak classifiers' sum, in place of that sum
+    branch: Branch = Branch()
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +128,7 @@ class Classifier:
     cascades: list[Cascade]
     patch: Patch
     layers: list[Filters] = field(default_factory=list)
+    fixed: Regions | Edges | None = None  # the descriptor, when there are no layers
     stages: list[Stage] = field(default_factory=list)
     refinement: np.ndarray | None = None  # (4, descriptor bytes + 1): each edge's move, as a share of the side
     focus_weight: float = 1  # of the focus of attention's log-odds in the final score

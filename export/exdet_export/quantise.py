@@ -1,12 +1,24 @@
 """Round a trained classifier to the integers of an `.exd` model."""
 
 import math
+from dataclasses import astuple
 
 import numpy as np
 
 from exdet import layout
 from exdet.model import Model
-from exdet_export.classifier import INPUT_CENTRE, INPUT_UNITS, VOTE_UNITS, Cascade, Classifier, Filters, Measure, Stage
+from exdet_export.classifier import (
+    INPUT_CENTRE,
+    INPUT_UNITS,
+    VOTE_UNITS,
+    Cascade,
+    Classifier,
+    Edges,
+    Filters,
+    Measure,
+    Regions,
+    Stage,
+)
 
 LAYER_SHIFT = 7
 HEADROOM = 1.15  # for sums larger than any seen in training
@@ -30,10 +42,12 @@ def quantise(classifier: Classifier) -> Model:
         "merge_overlap": round(classifier.merge_overlap * share),
         "merge_cover": round(classifier.merge_cover * share),
         "refine_shift": refine_shift,
+        **_fixed_settings(classifier.fixed),
     }
     sections = {
         **_focus(classifier.cascades),
         **_layers(classifier.layers),
+        **_edge_sections(classifier.fixed),
         **stage_sections(classifier.stages, len(classifier.class_names)),
         **refinement,
         "confidence": _confidence(*classifier.calibration),
@@ -44,7 +58,13 @@ def quantise(classifier: Classifier) -> Model:
 
 
 def descriptor_bytes(classifier: Classifier) -> int:
-    sides, depth = [classifier.patch.height // 2, classifier.patch.width // 2], layout.PATCH_DEPTH
+    fixed, patch = classifier.fixed, classifier.patch
+    if isinstance(fixed, Edges):
+        return _edge_batches(fixed) * layout.EDGE_BATCH
+    if isinstance(fixed, Regions):
+        counts = [(side - fixed.side) // fixed.step + 1 for side in (patch.width, patch.height)]
+        return math.prod(counts) * layout.REGION_BYTES
+    sides, depth = [patch.height // 2, patch.width // 2], layout.PATCH_DEPTH
     for layer in classifier.layers:
         kernel, _, _, depth = layer.weights.shape
         sides = [(side + 2 * layer.padding - kernel) // layer.stride + 1 for side in sides]
@@ -105,11 +125,46 @@ def _layers(layers: list[Filters]) -> dict[str, np.ndarray]:
     return {"layers": np.array(records, layout.LAYER), "weights": np.concatenate(all_weights), "biases": biases}
 
 
+def _fixed_settings(fixed: Regions | Edges | None) -> dict[str, int]:
+    if isinstance(fixed, Edges):
+        return {
+            "descriptor": layout.Descriptor.EDGES,
+            "edge_floor": fixed.edge_floor,
+            "turn_slope": math.ceil(8 * layout.MATCH_UNITS / max(fixed.turn * layout.DIRECTIONS / 180, 1)),
+            "edge_outlier": round(fixed.outlier * layout.MATCH_UNITS),
+        }
+    if isinstance(fixed, Regions):
+        return {
+            "descriptor": fixed.kind,
+            "edge_floor": fixed.edge_floor,
+            "region_side": fixed.side,
+            "region_step": fixed.step,
+        }
+    return {}
+
+
+def _edge_batches(edges: Edges) -> int:
+    return max(math.ceil(len(edges.maps) / layout.EDGE_BATCH), 1)
+
+
+def _edge_sections(fixed: Regions | Edges | None) -> dict[str, np.ndarray]:
+    if not isinstance(fixed, Edges):
+        return {"nearness": np.empty(0), "edge_maps": np.empty((0, 0, 2, layout.EDGE_BATCH))}
+    inliers = 1 - np.sqrt(np.arange(math.ceil(fixed.reach**2))) / fixed.reach  # by squared distance
+    maps = np.zeros((_edge_batches(fixed) * layout.EDGE_BATCH, *fixed.maps.shape[1:]), np.uint8)
+    maps[: len(fixed.maps)] = fixed.maps
+    return {
+        "nearness": np.rint(np.r_[inliers, fixed.outlier] * layout.MATCH_UNITS),
+        "edge_maps": maps.reshape(-1, layout.EDGE_BATCH, *maps.shape[1:]).transpose(0, 2, 3, 1),
+    }
+
+
 def stage_sections(stages: list[Stage], classes: int) -> dict[str, np.ndarray]:
     records, nodes, leaves = [], [], []
     measures: list[Measure] = []
+    in_likeness: list[bool] = []
     for stage in stages:
-        own = list(dict.fromkeys(measure for weak in stage.weak for measure in weak.measures))
+        own = list(dict.fromkeys([*(measure for weak in stage.weak for measure in weak.measures), *stage.likeness]))
         for weak in stage.weak:
             nodes += [
                 (len(measures) + own.index(m), split)
@@ -117,16 +172,22 @@ def stage_sections(stages: list[Stage], classes: int) -> dict[str, np.ndarray]:
             ]
             leaves.append(np.clip(np.rint(weak.leaves * layout.SCORE_UNITS), -32767, 32767))
         measures += own
+        in_likeness += [measure in stage.likeness for measure in own]
         closeness = (
             (layout.ASPECT_UNITS << layout.CLOSENESS_SHIFT) / max(stage.typical_distance, 1)
             if stage.typical_distance
             else 0
         )
         aspect = min(max(round(stage.aspect * layout.ASPECT_UNITS), 1), 1 << 16)
-        records.append((stage.class_id, aspect, round(closeness), len(own), len(stage.weak), _score(stage.floor)))
+        vote = min(math.ceil(stage.vote * layout.SCORE_UNITS), 32767)
+        naming, counts = (stage.class_id, aspect, round(closeness)), (len(own), len(stage.weak))
+        records.append((*naming, *counts, _score(stage.floor), vote, *astuple(stage.branch)))
     return {
         "stages": np.array(records, layout.STAGE),
-        "measures": np.array([(m.region, m.lanes, m.from_exemplar) for m in measures], layout.MEASURE),
+        "measures": np.array(
+            [(m.region, m.lanes, m.from_exemplar, flag) for m, flag in zip(measures, in_likeness, strict=True)],
+            layout.MEASURE,
+        ),
         "references": np.frombuffer(b"".join(m.reference for m in measures), np.uint8).reshape(-1, layout.REGION_BYTES),
         "nodes": np.array(nodes, layout.NODE).reshape(-1, layout.TREE_LEAVES - 1),
         "leaves": np.array(leaves).reshape(-1, layout.TREE_LEAVES, classes),

@@ -1,4 +1,6 @@
-"""The records of an `.exd` file, shared by the writer, the reader and the kernels. docs/file-format.md explains them."""
+"""The records of an `.exd` file, for the writer, the reader and the kernels. docs/file-format.md explains them."""
+
+from enum import IntEnum
 
 import numpy as np
 
@@ -26,26 +28,40 @@ FOCUS_SHIFT = 4
 ASPECT_UNITS = 256
 CLOSENESS_SHIFT = 12
 SHARE_SHIFT = 10  # overlaps and box corrections are in 1024ths
+NO_DIRECTION = 1  # in every lane of a region with weak edges; the lanes of the others hold 0 or twice this
+DIRECTIONS = 2 * REGION_BYTES  # in half a turn
+MATCH_UNITS = 128  # a perfect match of two edge pixels, in place or in direction
+EDGE_BATCH = REGION_BYTES  # edge maps that are matched at once
+
+
+class Descriptor(IntEnum):
+    """What a patch is turned into."""
+
+    LEARNED = 0
+    DIRECTIONS = 1
+    CHANNELS = 2
+    EDGES = 3
 
 
 def _int32_record(names: str) -> list[tuple[str, str]]:
     return [(name, "<i4") for name in names.split()]
 
 
-HEADER = np.dtype(
-    [("magic", "<u4"), ("version", "<u4"), ("length", "<u4"), ("checksum", "<u4")]
-    + _int32_record("classes views gates layers weights biases descriptor_bytes stages measures trees text_bytes")
-    + _int32_record("patch_width patch_height patch_margin_x patch_margin_y min_size threshold")
-    + _int32_record("focus_weight second_look mirror_look candidate_overlap merge_overlap merge_cover refine_shift")
+_HEADER_FIELDS = _int32_record(
+    "classes views gates layers weights biases descriptor_bytes stages measures trees text_bytes"
+    " patch_width patch_height patch_margin_x patch_margin_y min_size threshold"
+    " focus_weight second_look mirror_look candidate_overlap merge_overlap merge_cover refine_shift"
+    " descriptor region_side region_step edge_floor edge_batches edge_pixels nearness turn_slope edge_outlier"
 )
+HEADER = np.dtype([("magic", "<u4"), ("version", "<u4"), ("length", "<u4"), ("checksum", "<u4"), *_HEADER_FIELDS])
 VIEW = np.dtype(_int32_record("width height object_width object_height overhang_x overhang_y min_size gates"))
 GATE = np.dtype(_int32_record("floor zero"))
 STUMP = np.dtype(
     [(name, "u1") for name in ("plane_a", "y_a", "x_a", "plane_b", "y_b", "x_b")] + [("split", "i1"), ("vote", "u1")]
 )
 LAYER = np.dtype(_int32_record("kernel stride padding outputs shift"))
-STAGE = np.dtype(_int32_record("class_id aspect closeness measures trees floor"))
-MEASURE = np.dtype([("region", "<u2"), ("lanes", "<u2"), ("from_exemplar", "<u2")])
+STAGE = np.dtype(_int32_record("class_id aspect closeness measures trees floor vote parent nearest farthest"))
+MEASURE = np.dtype([("region", "<u2"), ("lanes", "<u2"), ("from_exemplar", "u1"), ("in_likeness", "u1")])
 NODE = np.dtype([("measure", "<u2"), ("split", "<u2")])
 
 # In file order: name, type, and the header fields and constants whose product is the number of items.
@@ -56,6 +72,8 @@ SECTIONS: tuple[tuple[str, np.dtype, tuple[str | int, ...]], ...] = (
     ("layers", LAYER, ("layers",)),
     ("weights", np.dtype("i1"), ("weights",)),
     ("biases", np.dtype("<i2"), ("biases",)),
+    ("nearness", np.dtype("u1"), ("nearness",)),
+    ("edge_maps", np.dtype("u1"), ("edge_batches", "edge_pixels", 2, EDGE_BATCH)),
     ("stages", STAGE, ("stages",)),
     ("measures", MEASURE, ("measures",)),
     ("references", np.dtype("u1"), ("measures", REGION_BYTES)),

@@ -36,7 +36,7 @@ class Choice:
 
 def distances(descriptors: np.ndarray, measures: Sequence[Measure]) -> np.ndarray:
     """(measures, samples), by the runtime's kernel."""
-    records = np.array([(measure.region, measure.lanes, 0) for measure in measures], MEASURE)
+    records = np.array([(measure.region, measure.lanes, 0, 0) for measure in measures], MEASURE)
     references = np.frombuffer(b"".join(measure.reference for measure in measures), np.uint8)
     result = np.empty((len(measures), len(descriptors)), np.uint16)
     kernels().measure_regions(descriptors, *descriptors.shape, records, references, len(measures), result)

@@ -76,7 +76,7 @@ def _stage(choice: Choice, sample: np.ndarray, photos: Sequence[Photo], objects:
     measures = list(dict.fromkeys(m for weak in choice.weak for m in weak.measures if m.from_exemplar))
     typical = float(distances(objects, measures).sum(axis=0).mean())
     width, height = sizes(sample["box"]).tolist()
-    return Stage(int(sample["class_id"]), width / height, origin, choice.weak, max(typical, 1), floor)
+    return Stage(int(sample["class_id"]), width / height, origin, choice.weak, max(typical, 1), floor, tuple(measures))
 
 
 def _ridge(descriptors: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -1,12 +1,15 @@
-"""Turn a patch into its descriptor, a grid of regions, with the model's learned filters."""
+"""Turn a patch into its descriptor, a grid of regions: with the model's learned filters, or in a fixed way."""
 
 import numpy as np
 
+from exdet.kernels.edges import find_edges, match_edges
+from exdet.kernels.gradients import find_gradients, plane_bytes
 from exdet.kernels.language import ISA, Bytes, Int8s, Int16s, as_type, kernel, local
 from exdet.kernels.patch import patch_bytes
 from exdet.kernels.records import BIASES, LAYERS, WEIGHTS, Layer, header_of, rounded_up, section
+from exdet.kernels.regions import describe_regions
 from exdet.kernels.vectors import PAIR_SUM_LANES, cast, fill, load, maximum, minimum, pair_products, pair_sums, store
-from exdet.layout import LAYER, MAX_ACTIVATION, PATCH_DEPTH
+from exdet.layout import LAYER, MAX_ACTIVATION, PATCH_DEPTH, Descriptor
 
 TILE = 3 if ISA == "neon32" else 6  # positions filtered at once; their sums fill the registers
 _TILE_SUMS = TILE * PAIR_SUM_LANES
@@ -19,9 +22,11 @@ def convolved(size: int, layer: Layer) -> int:
 
 @kernel
 def grid_bytes(model: Bytes) -> int:
-    """Room for the patch, or for any layer's output."""
+    """Room for the patch, for any layer's output, or for a fixed descriptor and its planes."""
     header, layers = header_of(model), as_type(section(model, LAYERS), LAYER)
     width, height, most = header.patch_width >> 1, header.patch_height >> 1, patch_bytes(header)
+    if header.descriptor != Descriptor.LEARNED.value:
+        most = header.descriptor_bytes + 7 * plane_bytes(header)
     for index in range(header.layers):
         width, height = convolved(width, layers[index]), convolved(height, layers[index])
         most = max(most, (width + 2) * (height + 2) * layers[index].outputs)
@@ -84,9 +89,26 @@ def _convolve(
 
 
 @kernel
+def _describe_fixed(model: Bytes, patch: Bytes, descriptor: Bytes) -> None:
+    """An edge map takes the place of the patch."""
+    header = header_of(model)
+    plane, across = plane_bytes(header), as_type(descriptor + header.descriptor_bytes, np.int8)
+    down, scratch = across + plane, descriptor + (header.descriptor_bytes + 2 * plane)
+    find_gradients(header, patch, scratch, across, down)
+    if header.descriptor == Descriptor.EDGES.value:
+        find_edges(model, across, down, as_type(scratch, np.int32), patch)
+        match_edges(model, patch, descriptor)
+    else:
+        describe_regions(header, patch, across, down, descriptor)
+
+
+@kernel
 def describe(model: Bytes, patch: Bytes, spare: Bytes) -> Bytes:
     """The descriptor, in one of the two buffers. Each is `grid_bytes` long, and both are overwritten."""
     header, layers = header_of(model), as_type(section(model, LAYERS), LAYER)
+    if header.descriptor != Descriptor.LEARNED.value:
+        _describe_fixed(model, patch, spare)
+        return spare
     weights, biases = as_type(section(model, WEIGHTS), np.int8), as_type(section(model, BIASES), np.int16)
     grid, width, height, depth = patch, header.patch_width >> 1, header.patch_height >> 1, PATCH_DEPTH
     for index in range(header.layers):

@@ -20,31 +20,45 @@ def distance(region: Bytes, reference: Bytes, lanes: int) -> int:
 
 
 @kernel
-def run_stages(model: Bytes, descriptor: Bytes, distances: Int32s, scores: Int32s) -> bool:
-    """Fill `distances`, one a measure, and `scores`, one a class. False when a stage rejects the candidate."""
+def run_stages(model: Bytes, descriptor: Bytes, apart: Int32s, scores: Int32s, scratch: Int32s) -> bool:
+    """Fill `scores`, one a class, and `apart`, each exemplar's distance or -1 if it is not met. False on a rejection.
+
+    `scratch` has room for a number a class and a number a measure.
+    """
     header, stages = header_of(model), as_type(section(model, STAGES), STAGE)
     measures, references = as_type(section(model, MEASURES), MEASURE), section(model, REFERENCES)
     nodes, leaves = as_type(section(model, NODES), NODE), as_type(section(model, LEAVES), np.int16)
-    classes, measured = header.classes, 0
+    classes, sums, distances = header.classes, scratch, scratch + header.classes
+    measured = 0
     for class_id in range(classes):
-        scores[class_id] = 0
+        scores[class_id] = sums[class_id] = 0
     for index in range(header.stages):
-        stage = stages[index]
-        for number in range(measured, measured + stage.measures):
+        stage, likeness = stages[index], 0
+        measured += stage.measures
+        if stage.parent >= 0 and not stage.nearest <= apart[stage.parent] <= stage.farthest:
+            apart[index] = -1
+            nodes += stage.trees * (TREE_LEAVES - 1)
+            leaves += stage.trees * TREE_LEAVES * classes
+            continue
+        for number in range(measured - stage.measures, measured):
             region = descriptor + measures[number].region * REGION_BYTES
             distances[number] = distance(region, references + number * REGION_BYTES, measures[number].lanes)
-        measured += stage.measures
+            likeness += distances[number] * measures[number].in_likeness
+        apart[index] = likeness
         for _ in range(stage.trees):
             node = 0
             for _ in range(TREE_DEPTH):
                 node = 2 * node + 1 + (distances[nodes[node].measure] > nodes[node].split)
             leaf = leaves + (node - (TREE_LEAVES - 1)) * classes
             for class_id in range(classes):
-                scores[class_id] += leaf[class_id]
+                sums[class_id] += leaf[class_id]
             nodes += TREE_LEAVES - 1
             leaves += TREE_LEAVES * classes
-        best = scores[0]
-        for class_id in range(1, classes):
+        best = -(1 << 31)
+        for class_id in range(classes):
+            vote = stage.vote if sums[class_id] >= 0 else -stage.vote
+            scores[class_id] += vote if vote else sums[class_id]
+            sums[class_id] = 0
             best = max(best, scores[class_id])
         if best < stage.floor:
             return False
@@ -52,18 +66,16 @@ def run_stages(model: Bytes, descriptor: Bytes, distances: Int32s, scores: Int32
 
 
 @kernel
-def nearest_exemplar(model: Bytes, distances: Int32s, box: Box) -> int:
-    """The stage whose exemplar is most like the box, in its regions and its shape; of the box's class if there is one."""
-    stages, measures = as_type(section(model, STAGES), STAGE), as_type(section(model, MEASURES), MEASURE)
+def nearest_exemplar(model: Bytes, apart: Int32s, box: Box) -> int:
+    """The stage whose exemplar is most like the box, in its regions and its shape; if possible of its class."""
+    stages = as_type(section(model, STAGES), STAGE)
     aspect = min(quotient((box.right - box.left) * ASPECT_UNITS, box.bottom - box.top), 1 << 16)
-    nearest, least, measured = 0, 2 * _OTHER_CLASS, 0
+    nearest, least = 0, 2 * _OTHER_CLASS
     for index in range(header_of(model).stages):
-        stage, apart = stages[index], 0
-        for number in range(measured, measured + stage.measures):
-            apart += distances[number] if measures[number].from_exemplar else 0
-        measured += stage.measures
+        stage = stages[index]
         shape = quotient(2 * SHAPE_WEIGHT * ASPECT_UNITS * abs(aspect - stage.aspect), aspect + stage.aspect)
-        cost = (apart * stage.closeness >> CLOSENESS_SHIFT) + shape + _OTHER_CLASS * (stage.class_id != box.class_id)
-        if stage.closeness and cost < least:
+        cost = (np.int64(apart[index]) * stage.closeness >> CLOSENESS_SHIFT) + shape
+        cost += _OTHER_CLASS * (stage.class_id != box.class_id)
+        if stage.closeness and apart[index] >= 0 and cost < least:
             nearest, least = index, cost
     return nearest

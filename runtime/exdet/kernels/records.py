@@ -30,6 +30,8 @@ Poses = Annotated[Any, Pointer(from_dtype(workspace.POSE))]
     LAYERS,
     WEIGHTS,
     BIASES,
+    NEARNESS,
+    EDGE_MAPS,
     STAGES,
     MEASURES,
     REFERENCES,

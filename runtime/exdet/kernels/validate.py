@@ -19,12 +19,15 @@ from exdet.kernels.records import (
     section,
     section_offset,
 )
+from exdet.kernels.regions import regions_along
 from exdet.layout import (
     CELL_UNITS,
     CONFIDENCE_UNITS,
+    EDGE_BATCH,
     KNOTS,
     LAYER,
     MAGIC,
+    MATCH_UNITS,
     MAX_FILE_BYTES,
     MAX_VOTE,
     MEASURE,
@@ -38,6 +41,7 @@ from exdet.layout import (
     TREE_LEAVES,
     VERSION,
     VIEW,
+    Descriptor,
 )
 
 _MAGIC = int.from_bytes(MAGIC, "little")
@@ -78,6 +82,13 @@ def _header_is_valid(model: Bytes) -> bool:
         & within(header.merge_overlap, 0, 1024)
         & within(header.merge_cover, 0, 1024)
         & within(header.refine_shift, 0, 24)
+        & within(header.descriptor, 0, Descriptor.EDGES.value)
+        & within(header.edge_floor, 0, 1 << 16)
+        & within(header.edge_batches, 0, 4096)
+        & within(header.edge_pixels, 0, 1 << 16)
+        & within(header.nearness, 0, 1 << 16)
+        & within(header.turn_slope, 0, 8 * MATCH_UNITS)
+        & within(header.edge_outlier, 0, MATCH_UNITS)
     )
 
 
@@ -134,6 +145,21 @@ def _layers_are_valid(model: Bytes) -> bool:
 
 
 @kernel
+def _descriptor_is_valid(model: Bytes) -> bool:
+    header = header_of(model)
+    if header.descriptor == Descriptor.LEARNED.value:
+        return _layers_are_valid(model)
+    if header.descriptor == Descriptor.EDGES.value:
+        valid = (header.edge_pixels == header.patch_width * header.patch_height) & (header.nearness > 0)
+        size = header.edge_batches * EDGE_BATCH
+    else:
+        valid = within(header.region_side, 2, 8) & within(header.region_step, 1, 8)
+        rows = regions_along(header, header.patch_height) if valid else 0
+        size = rows * regions_along(header, header.patch_width) * REGION_BYTES if valid else 0
+    return valid & (size == header.descriptor_bytes) & (header.layers | header.weights | header.biases == 0)
+
+
+@kernel
 def _stages_are_valid(model: Bytes) -> bool:
     header, stages = header_of(model), as_type(section(model, STAGES), STAGE)
     measures, nodes = as_type(section(model, MEASURES), MEASURE), as_type(section(model, NODES), NODE)
@@ -146,18 +172,21 @@ def _stages_are_valid(model: Bytes) -> bool:
             & within(stage.closeness, 0, 1 << 20)
             & within(stage.measures, 0, header.measures - measured)
             & within(stage.trees, 0, header.trees - trees)
+            & within(stage.vote, 0, 32767)
+            & within(stage.parent, -1, index - 1)
+            & (stage.nearest >= 0)
         )
         if not valid:
             return False
-        measured += stage.measures
         for node in range(trees * (TREE_LEAVES - 1), (trees + stage.trees) * (TREE_LEAVES - 1)):
-            valid &= nodes[node].measure < measured
+            valid &= within(nodes[node].measure, measured, measured + stage.measures - 1)
         if not valid:
             return False
+        measured += stage.measures
         trees += stage.trees
     valid = measured == header.measures and trees == header.trees
     for index in range(header.measures):
-        valid &= measures[index].region * REGION_BYTES < header.descriptor_bytes
+        valid &= (measures[index].region * REGION_BYTES < header.descriptor_bytes) & (measures[index].in_likeness <= 1)
     return valid
 
 
@@ -184,7 +213,9 @@ def check_structure(model: Bytes, length: int) -> int:
         return Failure.WRONG_LENGTH.value
     if header.version != VERSION or not _header_is_valid(model) or section_offset(model, END) != length:
         return Failure.INVALID_MODEL.value
-    valid = _focus_is_valid(model) & _layers_are_valid(model) & _stages_are_valid(model) & _confidence_is_valid(model)
+    valid = (
+        _focus_is_valid(model) & _descriptor_is_valid(model) & _stages_are_valid(model) & _confidence_is_valid(model)
+    )
     return 0 if valid else Failure.INVALID_MODEL.value
 
 

@@ -19,7 +19,7 @@ _REACH = 2 * MAX_SIDE << BOX_SHIFT  # keeps poses within int32
 @kernel
 def verify_scratch_bytes(model: Bytes) -> int:
     header = header_of(model)
-    return 3 * grid_bytes(model) + 4 * (header.measures + 2 * header.classes)
+    return 3 * grid_bytes(model) + 4 * (header.stages + 3 * header.classes + header.measures)
 
 
 @kernel
@@ -57,8 +57,8 @@ def verify(model: Bytes, pyramid: Bytes, box: Box, scratch: Bytes) -> None:
     A promising one gets a second look, through its corrected box and perhaps mirrored, and the mean of the two scores.
     """
     header, room, pose = header_of(model), grid_bytes(model), local(POSE, 1)[0]
-    distances = as_type(scratch + 3 * room, np.int32)
-    scores = distances + header.measures
+    apart = as_type(scratch + 3 * room, np.int32)
+    scores = apart + header.stages
     means = scores + header.classes
     prior = box.score * header.focus_weight >> FOCUS_SHIFT
     box.confidence = 0
@@ -67,7 +67,7 @@ def verify(model: Bytes, pyramid: Bytes, box: Box, scratch: Bytes) -> None:
         pose_of(header, box, mirrored, pose)
         cut_patch(header, pyramid, pose, scratch + room, scratch)
         descriptor = describe(model, scratch, scratch + room)
-        if not run_stages(model, descriptor, distances, scores):
+        if not run_stages(model, descriptor, apart, scores, means + header.classes):
             return
         _refine(model, descriptor, mirrored, box)
         box.class_id = 0
@@ -79,4 +79,4 @@ def verify(model: Bytes, pyramid: Bytes, box: Box, scratch: Bytes) -> None:
         if box.score < header.second_look:
             break
     box.confidence = _confidence(model, box.score)
-    box.exemplar_id = nearest_exemplar(model, distances, box)
+    box.exemplar_id = nearest_exemplar(model, apart, box)

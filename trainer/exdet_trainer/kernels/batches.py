@@ -42,6 +42,17 @@ def describe_patches(model: Bytes, patches: Bytes, count: int, scratch: Bytes, o
     return 0
 
 
+def map_edges(model: Bytes, patches: Bytes, count: int, scratch: Bytes, out: Bytes) -> int:
+    """Fill `out`, of (samples, pixels, 2), for a model that matches edges."""
+    pixels = header_of(model).edge_pixels
+    size = (pixels >> 2) * PATCH_DEPTH
+    for index in range(count):
+        _copy_blocks(scratch, patches + index * size, size)
+        describe(model, scratch, scratch + grid_bytes(model))
+        _copy_blocks(out + index * 2 * pixels, scratch, 2 * pixels)
+    return 0
+
+
 def measure_regions(
     descriptors: Bytes, count: int, size: int, measures: Bytes, references: Bytes, measure_count: int, out: Words
 ) -> int:

@@ -16,7 +16,7 @@ def sum_by_bin(
     width: int,
     out: Floats,
 ) -> int:
-    """For each pair of rows, add each sample's `width` terms to the bin of the rows' difference, as `Table.bins` gives it."""
+    """For each pair of rows, add each sample's `width` terms to the bin that `Table.bins` gives it."""
     for pair in range(pair_count):
         a, b, sums = table + pairs[2 * pair] * stride, table + pairs[2 * pair + 1] * stride, out + pair * BINS * width
         if width == 2:

@@ -24,7 +24,8 @@ def multiply(
     biases: Floats,
     activate: int,
 ) -> int:
-    """Add `sum over t of a[a_rows[r] + a_terms[t]] * b[b_terms[t] + 16 j + i]` to `out[out_rows[r] + out_blocks[j] + i]`.
+    """Add `sum over t: a[a_rows[r] + a_terms[t]] * b[b_terms[t] + 16 j + i]` to
+    `out[out_rows[r] + out_blocks[j] + i]`.
 
     With `activate`, the result is instead the positive part of that sum plus `biases`.
     """
