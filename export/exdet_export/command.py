@@ -1,0 +1,50 @@
+"""`exdet export`: write a model as an ONNX graph, or as a bundle for a device."""
+
+import argparse
+import re
+from pathlib import Path
+
+from exdet.commands.options import add_search_options
+from exdet.errors import ExdetError
+from exdet.text import printable
+
+_GRAPH_OPTIONS = ("size", "min_size", "max_size", "threshold")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--to", required=True, metavar="TARGET", help="onnx, or a device: pi-zero2, pi3, pi4, pi5, armv7 or x86-64"
+    )
+    parser.add_argument(
+        "-o", "--output", required=True, type=Path, metavar="PATH", help="the .onnx file, or the bundle's folder"
+    )
+    parser.add_argument(
+        "--size", type=_size, metavar="WxH", help="the frame size at which an ONNX graph scans (default: 640x480)"
+    )
+    add_search_options(parser)
+    parser.epilog = "The sizes and the threshold are fixed in an ONNX graph. A bundle takes them when it runs."
+
+
+def run(args: argparse.Namespace) -> None:
+    options = {name: getattr(args, name) for name in _GRAPH_OPTIONS if getattr(args, name) is not None}
+    if args.to == "onnx":
+        from exdet_export.graph import export_onnx
+
+        paths = [export_onnx(args.model, args.output, **options)]
+    else:
+        from exdet_export.bundle import TARGETS, export_bundle
+
+        if args.to not in TARGETS:
+            raise ExdetError(f"there is no target {args.to!r}; choose onnx or one of {', '.join(TARGETS)}")
+        if options:
+            flags = ", ".join("--" + name.replace("_", "-") for name in options)
+            raise ExdetError(f"only --to onnx takes {flags}; a bundle takes any frame, and its options when it runs")
+        paths = export_bundle(args.model, args.to, args.output)
+    for path in paths:
+        print(printable(str(path)))
+
+
+def _size(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"(\d{1,9})[xX](\d{1,9})", text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a width and a height, such as 640x480")
+    return int(match[1]), int(match[2])
