@@ -1,35 +1,34 @@
 """What training returns."""
 
+import os
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from exdet.detector import Detector
+from exdet.model import Model
 from exdet_export.classifier import Classifier
 from exdet_export.quantise import quantise
 from exdet_trainer.data import Dataset, Photo
-from exdet_trainer.evaluation import Evaluation
+from exdet_trainer.evaluation import USELESS_AP, Evaluation, ModelEvaluation
+from exdet_trainer.report import save_report
 
-USELESS_AP = 0.15
 
-
-class Trained(Detector):
+class Measured(Detector):
     """A detector, with how it did on the photos that were held out."""
 
     def __init__(
-        self,
-        classifier: Classifier,
-        dataset: Dataset,
-        photos: Sequence[Photo],
-        held_out: Sequence[Photo],
-        validation: Evaluation,
+        self, model: Model, dataset: Dataset, photos: Sequence[Photo], held_out: Sequence[Photo], validation: Evaluation
     ) -> None:
-        super().__init__(quantise(classifier))
-        self.classifier, self.dataset, self.photos, self.held_out, self.validation = (
-            classifier,
-            dataset,
-            photos,
-            held_out,
-            validation,
-        )
+        super().__init__(model)
+        self.dataset, self.photos, self.held_out, self.validation = dataset, photos, held_out, validation
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML page with the curves, the exemplars, the worst mistakes and what to try next."""
+        self.dataset.protect(Path(path))
+        held_out = replace(self.dataset, photos=list(self.held_out))
+        result = ModelEvaluation(self.validation, held_out, self.threshold, self.min_size)
+        save_report(path, self, result, trained_on=self.photos)
 
     def verdict(self) -> str:
         """The held-out figures in words, with a plain warning for a model that learned nothing."""
@@ -44,6 +43,21 @@ class Trained(Detector):
         if self.validation.ap50 < USELESS_AP:
             text += "\nWARNING: this model learned next to nothing. Run `exdet check` to see whether the boxes sit on the objects."
         return text
+
+
+class Trained(Measured):
+    """One that was learned from nothing. `classifier` is the model before rounding."""
+
+    def __init__(
+        self,
+        classifier: Classifier,
+        dataset: Dataset,
+        photos: Sequence[Photo],
+        held_out: Sequence[Photo],
+        validation: Evaluation,
+    ) -> None:
+        super().__init__(quantise(classifier), dataset, photos, held_out, validation)
+        self.classifier = classifier
 
 
 class Interrupted(KeyboardInterrupt):

@@ -122,7 +122,7 @@ def test_agrees_with_the_benchmark_scorer(real_data, tmp_path, labels, options, 
         detections.append(found(*np.c_[boxes, confidence], class_ids=each.class_ids[rows].tolist()))
     result = evaluate(dataset.photos, detections, dataset.class_names, **options)
     saved = tmp_path / "found.json"
-    saved.write_text(json.dumps(ModelEvaluation(result, dataset, detections, 0.5, 0).coco_results()))
+    saved.write_text(json.dumps(ModelEvaluation(result, dataset, 0.5, 0).coco_results()))
     command = [sys.executable, real_data.parent / "bench/score.py", real_data / labels, saved, *flags.split()]
     theirs = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     ours = [100 * figure for figure in (result.ap50, result.lamr, result.recall_at(0.1))]

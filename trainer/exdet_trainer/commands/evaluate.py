@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import exdet
-from exdet.files import write_atomically
+from exdet.files import require_writable, write_atomically
 from exdet.text import printable
 from exdet_trainer.data import add_data_arguments, load_dataset
 from exdet_trainer.data.wording import table
 from exdet_trainer.evaluation import Curve, Evaluation, ModelEvaluation, evaluate_model
+from exdet_trainer.report import save_report
 
 COLUMNS = {  # key in the JSON: heading, decimals
     "objects": ("objects", 0),
@@ -36,17 +37,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--calibrate", action="store_true", help="allow for a model that was taught another way of drawing boxes")
     add("--json", action="store_true", help="print the figures as JSON")
     add("--save-detections", type=Path, metavar="FILE", help="write every detection as COCO results")
+    add("--report", type=Path, metavar="FILE", help="write an HTML page with the curves and the worst mistakes")
 
 
 def run(args: argparse.Namespace) -> None:
     detector = exdet.load(args.model)
     dataset = load_dataset(args.data, purpose="test", exif=args.exif)
-    if args.save_detections:
-        dataset.protect(args.save_detections, also=[Path(args.model)])
+    for output in filter(None, (args.save_detections, args.report)):
+        require_writable(output)
+        dataset.protect(output, also=[Path(args.model)])
     options = {name: getattr(args, name) for name in ("min_size", "max_size", "aspect", "min_height", "calibrate")}
     result = evaluate_model(detector, dataset, progress=True, **options)
     if args.save_detections:
         write_atomically(args.save_detections, json.dumps(result.coco_results()).encode())
+    if args.report:
+        save_report(args.report, detector, result)
     print(result.dataset.summary(), file=sys.stderr if args.json else sys.stdout)
     figures = _figures(result)
     if args.json:

@@ -10,7 +10,7 @@ from exdet.files import require_writable
 from exdet_trainer.data import add_data_arguments, load_dataset
 from exdet_trainer.methods import add_method_arguments
 from exdet_trainer.settings import Settings
-from exdet_trainer.trained import Interrupted
+from exdet_trainer.trained import Interrupted, Measured
 from exdet_trainer.training import train
 
 
@@ -59,3 +59,13 @@ def run(args: argparse.Namespace) -> None:
     checkpoint.unlink(missing_ok=True)
     print(model.verdict())
     print(f"wrote {output} ({model.model.content.size / 1000:.0f} kB)")
+    _report(model, output.with_suffix(".html"))
+
+
+def _report(model: Measured, path: Path) -> None:
+    try:
+        model.save_report(path)
+    except ExdetError as error:
+        print(f"the model is saved, but has no report: {error}", file=sys.stderr)
+    else:
+        print(f"wrote {path}, the report")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from exdet_trainer.evaluation import matching
 from exdet_trainer.evaluation.curves import Curve
 from exdet_trainer.evaluation.matching import Outcome
 
+USELESS_AP = 0.15  # a model under this has learned next to nothing
 HEIGHT_TOLERANCE = 1.25  # a detection may be this much shorter than `min_height` and still count as a false alarm
 
 
@@ -24,6 +26,7 @@ class Judged:
     xyxy: np.ndarray  # as detected, before any change of aspect or calibration
     confidence: np.ndarray
     class_id: np.ndarray
+    exemplar_id: np.ndarray
     outcome: np.ndarray  # Outcome values
     object: np.ndarray  # for a hit, an index into the Objects; otherwise -1
 
@@ -53,6 +56,7 @@ class Evaluation:
     overall: Curve  # all classes pooled: the one to choose a threshold on
     detections: Judged
     objects: Objects
+    scoring: dict[str, Any]  # the options that `evaluate` was given
 
     @property
     def ap50(self) -> float:
@@ -115,7 +119,8 @@ def evaluate(
         return Curve.of(found.confidence[rows], found.outcome[rows] == Outcome.HIT, object_count, len(photos))
 
     curves = {name: curve(found.class_id == i, objects.class_id == i) for i, name in enumerate(class_names)}
-    return Evaluation(list(class_names), curves, curve(True, True), found, objects)
+    scoring = {"aspect": aspect, "min_height": min_height, "calibrate": calibrate}
+    return Evaluation(list(class_names), curves, curve(True, True), found, objects, scoring)
 
 
 def _calibrate(
@@ -143,11 +148,12 @@ def _unjudged(detections: Sequence[Detections]) -> Judged:
     confidence = _joined((found.confidence for found in detections), np.float32)
     xyxy = _joined((found.xyxy for found in detections), np.float32, 4)
     class_id = _joined((found.class_id for found in detections), np.int32)
+    exemplar_id = _joined((found.exemplar_id for found in detections), np.int32)
     order = np.argsort(-confidence, kind="stable")
-    columns = (*_places([len(found) for found in detections]), xyxy, confidence, class_id)
-    photo, row, xyxy, confidence, class_id = (column[order] for column in columns)
+    columns = (*_places([len(found) for found in detections]), xyxy, confidence, class_id, exemplar_id)
+    photo, row, xyxy, confidence, class_id, exemplar_id = (column[order] for column in columns)
     outcome = np.full(len(order), Outcome.FALSE, np.int8)
-    return Judged(photo, row, xyxy, confidence, class_id, outcome, np.full(len(order), -1))
+    return Judged(photo, row, xyxy, confidence, class_id, exemplar_id, outcome, np.full(len(order), -1))
 
 
 def _joined(arrays: Iterable[np.ndarray], dtype: type, *columns: int) -> np.ndarray:

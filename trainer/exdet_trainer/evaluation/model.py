@@ -21,9 +21,9 @@ from exdet_trainer.evaluation.metrics import Evaluation, evaluate
 class ModelEvaluation:
     evaluation: Evaluation  # in the model's classes
     dataset: Dataset  # renumbered to the model's classes; boxes of other classes are gone
-    detections: list[Detections]  # one a photo, down to the lowest confidence
     threshold: float  # the model's default
     min_size: float  # the smallest object height searched
+    max_size: float | None = None
 
     def coco_results(self) -> list[dict[str, Any]]:
         """With the data's own ids if it has them; otherwise the photo's name and the class's name."""
@@ -31,16 +31,18 @@ class ModelEvaluation:
         image_ids = [photo.image_id for photo in photos]
         if None in image_ids or len(set(image_ids)) < len(photos):
             image_ids = [photo.name for photo in photos]
+        found = self.evaluation.detections
+        columns = found.photo, found.xyxy, found.confidence, found.class_id
+        order = np.lexsort((found.row, found.photo))
         return [
             {
-                "image_id": image_id,
+                "image_id": image_ids[photo],
                 "category_id": self.dataset.category_ids.get(names[class_id], names[class_id]),
                 "bbox": [round(value, 3) for value in (left, top, right - left, bottom - top)],
                 "score": confidence,
             }
-            for image_id, found in zip(image_ids, self.detections, strict=True)
-            for (left, top, right, bottom), confidence, class_id in zip(
-                found.xyxy.tolist(), found.confidence.tolist(), found.class_id.tolist(), strict=True
+            for photo, (left, top, right, bottom), confidence, class_id in zip(
+                *(column[order].tolist() for column in columns), strict=True
             )
         ]
 
@@ -85,4 +87,4 @@ def evaluate_model(
     evaluation = evaluate(
         dataset.photos, detections, dataset.class_names, aspect=aspect, min_height=min_height, calibrate=calibrate
     )
-    return ModelEvaluation(evaluation, dataset, detections, detector.threshold, min_size or detector.min_size)
+    return ModelEvaluation(evaluation, dataset, detector.threshold, min_size or detector.min_size, max_size)
