@@ -1,0 +1,76 @@
+"""Join the steps into one ONNX model, from a frame to its final boxes."""
+
+import json
+from importlib.metadata import version
+
+import numpy as np
+import onnx
+from onnx import helper
+
+from exdet.errors import ExdetError
+from exdet.layout import CONFIDENCE_UNITS
+from exdet.model import Model
+from exdet_export.graph.candidates import pick_candidates
+from exdet_export.graph.cells import build_atlas
+from exdet_export.graph.fit import Fit
+from exdet_export.graph.merge import merge
+from exdet_export.graph.patch import Cutter
+from exdet_export.graph.plan import Plan, Search
+from exdet_export.graph.pyramid import build_pyramid
+from exdet_export.graph.tensor import Graph, Tensor
+from exdet_export.graph.verify import CLASS, CONFIDENCE, verify
+
+OPSET, IR_VERSION = 17, 8
+
+
+def build_graph(model: Model, search: Search) -> onnx.ModelProto:
+    graph = Graph()
+    image = Tensor(graph, "image", np.uint8)
+    boxes, scores, class_ids = _detect(image, model, search)
+    outputs = [
+        _output("boxes", boxes, ["detections", 4]),
+        _output("scores", scores, ["detections"]),
+        _output("class_ids", class_ids, ["detections"]),
+    ]
+    inputs = [image.declared(["height", "width", 3])]
+    result = helper.make_model(
+        helper.make_graph(graph.nodes, "exdet", inputs, outputs, list(graph.constants.values())),
+        ir_version=IR_VERSION,
+        opset_imports=[helper.make_opsetid("", OPSET)],
+        producer_name="exdet",
+        producer_version=version("exdet"),
+        doc_string="Give a BGR frame of any size. Boxes are left, top, right, bottom in its pixels, best first.",
+    )
+    metadata = {
+        "class_names": model.class_names,
+        "size": [search.width, search.height],
+        "min_size": search.min_size,
+        "max_size": search.max_size,
+        "threshold": search.threshold,
+        "channel_order": "bgr",
+    }
+    helper.set_model_props(result, {key: json.dumps(value) for key, value in metadata.items()})
+    return result
+
+
+def _detect(image: Tensor, model: Model, search: Search) -> tuple[Tensor, Tensor, Tensor]:
+    plan = Plan(model, search)
+    if not plan.scans:
+        heights = f"{search.min_size} to {search.max_size} px" if search.max_size else f"{search.min_size} px or more"
+        raise ExdetError(
+            f"a graph for {search.width}x{search.height} frames could never find an object of {heights};"
+            " raise the size, or widen the range of heights"
+        )
+    fit = Fit(image, search.width, search.height)
+    pyramid = build_pyramid(fit.frame(), plan)
+    candidates = pick_candidates(build_atlas(pyramid, plan), model, plan)
+    found = merge(verify(candidates, Cutter(pyramid, plan, model.header), model), model.header, search)
+    boxes = fit.boxes(found[:, :4])
+    has_area = ~(boxes[:, :2] >= boxes[:, 2:]).any(1)
+    boxes, found = boxes.keep(has_area), found.keep(has_area)
+    return boxes, found.take(CONFIDENCE, axis=1).cast(np.float32) * (1 / CONFIDENCE_UNITS), found.take(CLASS, axis=1)
+
+
+def _output(name: str, value: Tensor, shape: list[int | str]) -> onnx.ValueInfoProto:
+    value.graph.nodes.append(helper.make_node("Identity", [value.name], [name]))
+    return Tensor(value.graph, name, value.dtype).declared(shape)

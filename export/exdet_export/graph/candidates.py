@@ -1,0 +1,51 @@
+"""Pick the windows that go on to the exemplar stages: peaks of the focus score, best first, no two alike."""
+
+import numpy as np
+
+from exdet.layout import CELL_UNITS
+from exdet.model import Model
+from exdet_export.graph.focus import score_windows
+from exdet_export.graph.plan import Plan
+from exdet_export.graph.ranking import suppress
+from exdet_export.graph.tensor import Tensor, columns, concat
+
+_PEAKS_PER_CANDIDATE = 4
+_PLACES = 1 << 40  # more than there are windows
+
+
+def pick_candidates(atlas: Tensor, model: Model, plan: Plan) -> Tensor:
+    """int64 rows of four edges and the focus score."""
+    views = sorted({scan["view_id"] for scan in plan.scans})
+    boxes, keys = map(concat, zip(*(_peaks(atlas, model, plan, view_id) for view_id in views), strict=True))
+    boxes = boxes.take(keys.best(_PEAKS_PER_CANDIDATE * plan.candidate_limit))
+    return suppress(boxes, lambda pairs: pairs.overlap(model.header["candidate_overlap"]), plan.candidate_limit)
+
+
+def _peaks(atlas: Tensor, model: Model, plan: Plan, view_id: int) -> tuple[Tensor, Tensor]:
+    """A view's peaks, and keys that order them by score, then by level, view, row and column."""
+    corners, scores = score_windows(atlas, model, plan, view_id)
+    is_peak = _is_peak(corners, scores, plan)
+    last_gate = model["views"]["gates"][: view_id + 1].sum() - 1
+    corners, scores = corners.keep(is_peak), scores.keep(is_peak) - model["gates"]["zero"][last_gate].astype(np.int16)
+
+    view, rows = model["views"][view_id], corners // plan.stride
+    levels = rows.like(np.repeat(range(len(plan.levels)), plan.level_rows)).take(rows)
+    cells = rows.like([level["cell"] << level["octave"] for level in plan.levels]).take(levels)
+    x, y = corners % plan.stride - plan.pad_x, rows - rows.like(plan.level_tops + plan.pad_y).take(levels)
+    size = np.array([view["object_width"], view["object_height"]])
+    margin = (np.array([view["width"], view["height"]]) * CELL_UNITS - size) >> 1
+    edges = (columns(x, y, x, y) * CELL_UNITS + np.r_[margin, margin + size]) * cells[:, None]
+    places = (levels * model.header["views"] + view_id) * plan.plane_cells + corners
+    return concat([edges, scores[:, None]], axis=1), scores * _PLACES - places
+
+
+def _is_peak(corners: Tensor, scores: Tensor, plan: Plan) -> Tensor:
+    """No neighbour is higher, and no earlier one is as high.
+
+    No window starts in a level's last two rows or columns, so a step off one level, or off the atlas and round to its
+    end, meets no other's score.
+    """
+    rejected = scores.like(-1).op("Expand", [plan.plane_cells])
+    grid = rejected.op("ScatterElements", corners, scores)
+    steps = np.array([y * plan.stride + x for y in (-1, 0, 1) for x in (-1, 0, 1) if x or y])[:, None]
+    return ~(grid.take(corners + steps) + (steps < 0) > scores).any(0)

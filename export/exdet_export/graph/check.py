@@ -1,0 +1,72 @@
+"""Run a graph against the runtime, on pictures made here, before anyone relies on it."""
+
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import onnxruntime
+
+from exdet import Detections, Detector, ExdetError
+from exdet.layout import CONFIDENCE_UNITS, KNOTS, SCORE_LIMIT
+from exdet.model import Model
+from exdet_export.graph.build import build_graph
+from exdet_export.graph.plan import Search
+
+_ENOUGH_DETECTIONS = 20
+# Ever laxer: what the focus of attention's floors are multiplied by, and what is taken off the stages' floors.
+_CONCESSIONS = ((0.9, 1 << 9), (0.8, 1 << 11), (0.6, 1 << 13), (0, 1 << 31))
+
+
+def check_graph(graph: onnx.ModelProto, model: Model, search: Search) -> None:
+    """A good model finds nothing in such pictures, so a lax copy of it is built and compared as well."""
+    onnx.checker.check_model(graph, full_check=True)
+    pictures = [clutter(seed, search.width, search.height) for seed in range(3)]
+    _compare(graph, model, search, [*pictures, np.zeros_like(pictures[0])])
+    search = replace(search, threshold=0)
+    lax = lax_copy(model, search, pictures)
+    _compare(build_graph(lax, search), lax, search, pictures)
+
+
+def clutter(seed: int, width: int, height: int) -> np.ndarray:
+    """Coloured rectangles of every size, the smaller on top, with noise."""
+    rng = np.random.default_rng(seed)
+    picture = np.full((height, width, 3), 128, np.int16)
+    for reach in np.geomspace(max(width, height), 2, 400):
+        (x, y), (wide, tall) = rng.integers((width, height)), 1 + rng.integers(reach / 2, size=2)
+        picture[max(y - tall, 0) : y + tall, max(x - wide, 0) : x + wide] = rng.integers(256, size=3)
+    return (picture + rng.integers(-8, 9, picture.shape, np.int16)).clip(0, 255).astype(np.uint8)
+
+
+def lax_copy(model: Model, search: Search, pictures: list[np.ndarray]) -> Model:
+    """Lower the floors only until the pictures give detections, so that both cascades still reject some windows."""
+    for share, drop in _CONCESSIONS:
+        gates, stages = model["gates"].copy(), model["stages"].copy()
+        gates["floor"] = gates["floor"] * share
+        stages["floor"] = np.maximum(stages["floor"].astype(np.int64) - drop, np.iinfo(np.int32).min)
+        lax = Model.assemble(model.header, {**model.sections, "gates": gates, "stages": stages}, model.about)
+        confidences = np.concatenate([_detect(lax, search, picture).confidence for picture in pictures])
+        if len(confidences) >= _ENOUGH_DETECTIONS:
+            break
+    if not len(confidences):
+        raise ExdetError("the graph cannot be checked, as the model finds nothing even with no floors; train it again")
+    # The better half get a second look.
+    scores = np.linspace(-SCORE_LIMIT, SCORE_LIMIT, KNOTS)
+    middle = np.interp(np.median(confidences) * CONFIDENCE_UNITS, model["confidence"], scores)
+    return Model.assemble({**model.header, "second_look": round(middle)}, lax.sections, model.about)
+
+
+def _detect(model: Model, search: Search, picture: np.ndarray) -> Detections:
+    return Detector(model)(picture, search.min_size, search.max_size, search.threshold)
+
+
+def _compare(graph: onnx.ModelProto, model: Model, search: Search, pictures: list[np.ndarray]) -> None:
+    """The first picture is also given at twice its size, which the graph must shrink back to the same pixels."""
+    session = onnxruntime.InferenceSession(graph.SerializeToString(), providers=["CPUExecutionProvider"])
+    for zoom, picture in zip([2] + [1] * len(pictures), pictures[:1] + pictures, strict=True):
+        found = _detect(model, search, picture)
+        outputs = session.run(None, {"image": picture.repeat(zoom, axis=0).repeat(zoom, axis=1)})
+        if not all(map(np.array_equal, outputs, (found.xyxy * zoom, found.confidence, found.class_id))):
+            raise ExdetError(
+                f"on onnxruntime {onnxruntime.__version__} the graph's detections differ from exdet's, so nothing was"
+                " written; please report this with the model, and export for a device meanwhile"
+            )
