@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from exdet.model import Model
+from exdet_export.classifier import Stage
+from exdet_export.quantise import stage_sections
 
 
 def edited(
@@ -20,3 +22,18 @@ def with_first_stages(model: Model, count: int) -> Model:
     kept = {"stages": count, "measures": measures, "references": measures, "nodes": trees, "leaves": trees}
     sections = {name: model[name][:length] for name, length in kept.items()}
     return edited(model, sections, {"exemplars": model.about["exemplars"][:count]})
+
+
+def with_stages_added(model: Model, stages: list[Stage]) -> Model:
+    """After its own, which keep their numbers. The new ones' branches count the old stages too."""
+    added = stage_sections(stages, len(model.class_names))
+    added["nodes"]["measure"] += model.header["measures"]
+    sections = {name: np.concatenate([model[name], section]) for name, section in added.items()}
+    return edited(model, sections, {"exemplars": [*model.about["exemplars"], *(stage.origin for stage in stages)]})
+
+
+def with_min_size(model: Model, min_size: int) -> Model:
+    """One that by default searches as `model` does when it is given this `min_size`."""
+    views, old = model["views"].copy(), model.header["min_size"]
+    views["min_size"] = np.maximum(views["min_size"] * min(min_size, old) // old, min_size)
+    return edited(model, {"views": views}, min_size=min_size)

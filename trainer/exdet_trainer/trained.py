@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from exdet.detector import Detector
-from exdet.model import Model
 from exdet_export.classifier import Classifier
 from exdet_export.quantise import quantise
 from exdet_trainer.data import Dataset, Photo
@@ -14,13 +13,19 @@ from exdet_trainer.evaluation import USELESS_AP, Evaluation, ModelEvaluation
 from exdet_trainer.report import save_report
 
 
-class Measured(Detector):
+class Trained(Detector):
     """A detector, with how it did on the photos that were held out."""
 
     def __init__(
-        self, model: Model, dataset: Dataset, photos: Sequence[Photo], held_out: Sequence[Photo], validation: Evaluation
+        self,
+        classifier: Classifier,
+        dataset: Dataset,
+        photos: Sequence[Photo],
+        held_out: Sequence[Photo],
+        validation: Evaluation,
     ) -> None:
-        super().__init__(model)
+        super().__init__(quantise(classifier))
+        self.classifier = classifier
         self.dataset, self.photos, self.held_out, self.validation = dataset, photos, held_out, validation
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
@@ -34,30 +39,16 @@ class Measured(Detector):
         """The held-out figures in words, with a plain warning for a model that learned nothing."""
         overall = self.validation.overall
         if not overall.object_count:
-            return "WARNING: the photos are too alike to hold any out, so this model is unmeasured. Add more varied photos."
+            return "WARNING: the photos are too alike to hold any out, so this model is unmeasured. Add varied photos."
         point = overall.at(self.threshold)
         text = (
-            f"on {len(self.held_out)} held-out photos with {overall.object_count} objects: AP50 {100 * self.validation.ap50:.1f}; "
-            f"at threshold {self.threshold:.2f} it finds {point.recall:.0%}, with {point.false_per_image:.2f} false alarms a photo"
+            f"on {len(self.held_out)} held-out photos with {overall.object_count} objects: "
+            f"AP50 {100 * self.validation.ap50:.1f}; at threshold {self.threshold:.2f} it finds {point.recall:.0%}, "
+            f"with {point.false_per_image:.2f} false alarms a photo"
         )
         if self.validation.ap50 < USELESS_AP:
-            text += "\nWARNING: this model learned next to nothing. Run `exdet check` to see whether the boxes sit on the objects."
+            text += "\nWARNING: this model learned next to nothing. `exdet check` shows whether the boxes fit."
         return text
-
-
-class Trained(Measured):
-    """One that was learned from nothing. `classifier` is the model before rounding."""
-
-    def __init__(
-        self,
-        classifier: Classifier,
-        dataset: Dataset,
-        photos: Sequence[Photo],
-        held_out: Sequence[Photo],
-        validation: Evaluation,
-    ) -> None:
-        super().__init__(quantise(classifier), dataset, photos, held_out, validation)
-        self.classifier = classifier
 
 
 class Interrupted(KeyboardInterrupt):

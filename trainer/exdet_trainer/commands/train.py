@@ -4,19 +4,23 @@ import argparse
 import sys
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
+import exdet
 from exdet.errors import ExdetError
 from exdet.files import require_writable
+from exdet_trainer.adaptation import Adapted, adapt
 from exdet_trainer.data import add_data_arguments, load_dataset
 from exdet_trainer.methods import add_method_arguments
 from exdet_trainer.settings import Settings
-from exdet_trainer.trained import Interrupted, Measured
+from exdet_trainer.trained import Interrupted, Trained
 from exdet_trainer.training import train
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_data_arguments(parser)
+    add_data_arguments(parser, required=False)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL.exd", help="the model to write")
+    parser.add_argument("--from", dest="original", metavar="MODEL", help="adapt this model to the new photos")
     parser.add_argument("--resume", action="store_true", help="continue the run that was stopped")
     parser.add_argument(
         "--effort", type=float, metavar="X", help="spend X times as long, for a better model (default: 1)"
@@ -46,26 +50,38 @@ def run(args: argparse.Namespace) -> None:
     if output.suffix.lower() != ".exd":
         raise ExdetError(f"the model's name must end in .exd, as in {output.stem or 'model'}.exd")
     require_writable(output)
-    checkpoint, partial = output.with_suffix(".checkpoint"), output.with_suffix(".partial.exd")
+    model = _adapted(args, given) if args.original else _trained(args, given)
+    model.save(output)
+    output.with_suffix(".checkpoint").unlink(missing_ok=True)
+    print(model.verdict())
+    print(f"wrote {output} ({model.model.content.size / 1000:.0f} kB)")
+    report = output.with_suffix(".html")
+    try:
+        model.save_report(report)
+    except ExdetError as error:
+        print(f"the model is saved, but has no report: {error}", file=sys.stderr)
+    else:
+        print(f"wrote {report}, the report")
+
+
+def _trained(args: argparse.Namespace, given: dict[str, Any]) -> Trained:
+    if not args.data:
+        raise ExdetError("give DATA, the labelled photos to learn from; or --from MODEL, to adapt a model")
+    checkpoint, partial = args.output.with_suffix(".checkpoint"), args.output.with_suffix(".partial.exd")
     dataset = load_dataset(args.data, negatives=args.negatives, exif=args.exif)
     try:
-        model = train(dataset, checkpoint=checkpoint, resume=args.resume, **given)
+        return train(dataset, checkpoint=checkpoint, resume=args.resume, **given)
     except Interrupted as stop:
         stop.model.save(partial)
         again = "the same command with --resume goes on" if checkpoint.exists() else "it was too early for a checkpoint"
         print(f"{stop.model.verdict()}\nwrote {partial}; {again}", file=sys.stderr)
         raise
-    model.save(output)
-    checkpoint.unlink(missing_ok=True)
-    print(model.verdict())
-    print(f"wrote {output} ({model.model.content.size / 1000:.0f} kB)")
-    _report(model, output.with_suffix(".html"))
 
 
-def _report(model: Measured, path: Path) -> None:
-    try:
-        model.save_report(path)
-    except ExdetError as error:
-        print(f"the model is saved, but has no report: {error}", file=sys.stderr)
-    else:
-        print(f"wrote {path}, the report")
+def _adapted(args: argparse.Namespace, given: dict[str, Any]) -> Adapted:
+    if refused := sorted(given.keys() - {"min_size", "seed"}) + ["resume"] * args.resume:
+        raise ExdetError(f"--{refused[0].replace('_', '-')} is for a new model; leave it out, or leave out --from")
+    original = exdet.load(args.original)
+    dataset = load_dataset(args.data, negatives=args.negatives, exif=args.exif)
+    print(dataset.summary(), file=sys.stderr)
+    return adapt(original, dataset, **given)

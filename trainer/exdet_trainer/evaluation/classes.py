@@ -11,11 +11,17 @@ from exdet_trainer.data.folder import folded
 from exdet_trainer.data.wording import listed
 
 
-def match_classes(dataset: Dataset, model_names: list[str]) -> Dataset:
-    """The data set in the model's classes, matched by name in any letter case, with notes on what did not match."""
+def match_classes(dataset: Dataset, model_names: list[str], *, strict: bool = False) -> Dataset:
+    """The data set in the model's classes, matched by name in any letter case, with notes on what did not match.
+
+    With `strict`, a class that the model lacks is an error.
+    """
     model_ids = {folded(printable(name)): class_id for class_id, name in enumerate(model_names)}
     new_ids = [model_ids.get(folded(name), -1) for name in dataset.class_names]
     notes = []
+    if strict and -1 in new_ids:
+        ours, theirs = listed(model_names, 8), dataset.class_names[new_ids.index(-1)]
+        raise ExdetError(printable(f"the model finds {ours}, not {theirs}: rename that class, or train a new model"))
     if new_ids == [-1] and len(model_names) == 1:
         new_ids = [0]
         notes.append(f"the model's only class, {model_names[0]}, is taken for the data's {dataset.class_names[0]}")
@@ -25,14 +31,14 @@ def match_classes(dataset: Dataset, model_names: list[str]) -> Dataset:
     matched = list(zip(dataset.class_names, new_ids, strict=True))
     if unknown := [name for name, new_id in matched if new_id < 0]:
         notes.append(f"not measured, as the model has no such class: {listed(unknown, 8)}")
-    if absent := [name for class_id, name in enumerate(model_names) if class_id not in new_ids]:
+    if new_ids and (absent := [name for class_id, name in enumerate(model_names) if class_id not in new_ids]):
         notes.append(f"not in the mean, as the data has no such objects: {listed(absent, 8)}")
     known_ids = dataset.category_ids
     return replace(
         dataset,
         photos=[_renumbered(photo, np.array(new_ids, np.int32)) for photo in dataset.photos],
         class_names=model_names,
-        notes=[*dataset.notes, *map(printable, notes)],
+        notes=list(dict.fromkeys([*dataset.notes, *map(printable, notes)])),
         category_ids={
             model_names[new_id]: known_ids[name] for name, new_id in matched if new_id >= 0 and name in known_ids
         },

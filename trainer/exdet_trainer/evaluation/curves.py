@@ -66,11 +66,12 @@ class Curve:
             return OperatingPoint(1.0, 0.0, 0.0)
         return OperatingPoint(float(self.precision[last]), float(self.recall[last]), float(self.false_per_image[last]))
 
-    def threshold_for_best_f1(self) -> float:
+    def threshold_for_best_f1(self, recall_weight: float = 1) -> float:
+        """With `recall_weight` 2, for the best F2, in which recall matters twice as much as precision."""
         if not self.hits.any():
             return self._threshold_keeping(0)
-        half_f1 = self.hits / (self.hits + self.false_alarms + self.object_count)
-        return self._threshold_keeping(int(np.argmax(half_f1)) + 1)
+        merit = self.hits / (self.hits + self.false_alarms + recall_weight**2 * self.object_count)
+        return self._threshold_keeping(int(np.argmax(merit)) + 1)
 
     def threshold_for_recall(self, recall: float) -> float:
         """A threshold that finds this share of the objects, or as many as can be found, with fewest false alarms."""

@@ -61,11 +61,11 @@ def _on_size(detector: Detector, misses: Sequence[Mistake]) -> Advice:
 
 def _on_misses(result: ModelEvaluation, misses: Sequence[Mistake]) -> Advice:
     curve = result.evaluation.overall
-    if (share := share_of(Cause.WEAK, misses)) >= COMMON:
-        lower = np.floor(100 * np.median([miss.confidence for miss in misses if miss.cause == Cause.WEAK])) / 100
-        point = curve.at(lower)
+    lower = np.floor(100 * curve.threshold_for_best_f1(recall_weight=2)) / 100
+    point = curve.at(lower)
+    if point.recall >= curve.at(result.threshold).recall + 0.03:
         yield (
-            f"{share:.0%} of the misses were found, but under the threshold.",
+            f"{share_of(Cause.WEAK, misses):.0%} of the misses were found, but under the threshold.",
             f"If a miss costs more than a false alarm, `--threshold {lower:.2f}` finds {point.recall:.0%} of the "
             f"objects, with {point.false_per_image:.2f} false alarms a photo.",
         )

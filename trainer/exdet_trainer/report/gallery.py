@@ -3,17 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
-from exdet.layout import REGION_BYTES
+from exdet.layout import REGION_BYTES, Descriptor
 from exdet.model import Model
 from exdet_trainer.data import Photo
+from exdet_trainer.editing import with_first_stages, with_min_size
 from exdet_trainer.evaluation import ModelEvaluation, Outcome
 from exdet_trainer.exemplars import NEVER_OVER
 from exdet_trainer.geometry import around, centres, sizes
+from exdet_trainer.inspecting import Inspector
 from exdet_trainer.report.pictures import Picture, cut_out
 
 MOST_REGIONS = 5  # drawn on one exemplar
+DIM = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +46,7 @@ def exhibits(model: Model, result: ModelEvaluation, sources: Sequence[Photo], mo
         else:
             best = hits[np.argmax(names == stage)]
             photo, box = result.dataset.photos[judged.photo[best]], judged.xyxy[best]
-        picture = _picture(model, stage, photo, box, origin if own else {})
+        picture = _picture(model, stage, photo, box, is_own=bool(own))
         name = str(origin.get("photo", ""))
         shown.append(Exhibit(stage, int(stages[stage]["class_id"]), name, int(counts[stage]), not own, picture))
     return shown
@@ -56,14 +60,54 @@ def _source(origin: dict[str, object], sources: Sequence[Photo]) -> tuple[Photo,
     return None
 
 
-def _picture(model: Model, stage: int, photo: Photo, box: np.ndarray, origin: dict[str, object]) -> Picture:
-    header = model.header
-    patch = np.array([header["patch_width"], header["patch_height"]])
-    inner = patch - 2 * np.array([header["patch_margin_x"], header["patch_margin_y"]])
+def _picture(model: Model, stage: int, photo: Photo, box: np.ndarray, is_own: bool) -> Picture:
+    """The patch, dimmed but for its regions."""
+    patch, inner = _patch_sides(model)
     image, _ = cut_out(photo, around(centres(box), np.maximum(sizes(box), 1) * patch / inner))
+    image = _as_learned(model, stage, image) if is_own else image
     places, weights = _regions(model, stage)
-    size = np.tile(image.shape[1::-1], 2)
-    return Picture(image, [("region", place * size, weight) for place, weight in zip(places, weights, strict=True)])
+    places, light = places * np.tile(image.shape[1::-1], 2), np.full((*image.shape[:2], 1), DIM)
+    for (left, top, right, bottom), weight in zip(np.rint(places).astype(int), weights, strict=True):
+        light[top:bottom, left:right] = 0.7 + 0.3 * weight
+    return Picture((image * light).astype(np.uint8), [("region", place) for place in places])
+
+
+def _patch_sides(model: Model) -> tuple[np.ndarray, np.ndarray]:
+    """The width and height of a patch, and of the object in it."""
+    patch = np.array([model.header["patch_width"], model.header["patch_height"]])
+    return patch, patch - 2 * np.array([model.header["patch_margin_x"], model.header["patch_margin_y"]])
+
+
+def _as_learned(model: Model, stage: int, image: np.ndarray) -> np.ndarray:
+    """Training may have met the exemplar mirrored or turned: the copy that is nearest to the regions it kept."""
+    settings, (patch, inner) = model.about["training"].get("settings", {}), _patch_sides(model)
+    copies = [np.rot90(image, turns) for turns in range(4 if settings.get("turn") else 1)]
+    copies += [copy[:, ::-1] for copy in copies if settings.get("mirror")]
+    side = 2 * int(patch.max())  # each copy gets a square, so that together they are large enough to search
+    strip = np.zeros((side, side * len(copies), 3), np.uint8)
+    corners = np.c_[side * np.arange(len(copies)), np.zeros(len(copies), int)]
+    for copy, (left, _) in zip(copies, corners, strict=True):
+        strip[: patch[1], left : left + patch[0]] = cv2.resize(copy, patch.tolist(), interpolation=cv2.INTER_AREA)
+    inspector = Inspector()
+    inspector.judge(with_min_size(with_first_stages(model, 0), 1), strip)
+    regions = inspector.descriptors(around(corners + patch / 2, inner)).reshape(len(copies), -1, REGION_BYTES)
+    first = model["stages"]["measures"][:stage].sum()
+    rows = first + np.flatnonzero(model["measures"]["from_exemplar"][first:][: model["stages"]["measures"][stage]])
+    apart = np.abs(regions[:, model["measures"]["region"][rows]].astype(int) - model["references"][rows])
+    return copies[apart.sum(axis=(1, 2)).argmin()]
+
+
+def _grid(model: Model) -> np.ndarray:
+    """The columns and rows of the descriptor. An edge map is matched whole."""
+    header, (patch, _) = model.header, _patch_sides(model)
+    if header["descriptor"] == Descriptor.EDGES:
+        return np.ones(2, int)
+    if header["descriptor"] != Descriptor.LEARNED:
+        return (patch - header["region_side"]) // header["region_step"] + 1
+    grid = patch // 2
+    for layer in model["layers"]:
+        grid = (grid + 2 * layer["padding"] - layer["kernel"]) // layer["stride"] + 1
+    return grid
 
 
 def _regions(model: Model, stage: int) -> tuple[np.ndarray, np.ndarray]:
@@ -73,9 +117,7 @@ def _regions(model: Model, stage: int) -> tuple[np.ndarray, np.ndarray]:
     nodes, swings = model["nodes"][trees], np.ptp(model["leaves"][trees].astype(float), axis=1).max(axis=1)
     measures = model["measures"][nodes["measure"]]
     is_tested = (nodes["split"] < NEVER_OVER) & (measures["from_exemplar"] > 0)
-    grid = np.array([model.header["patch_width"], model.header["patch_height"]]) // 2
-    for layer in model["layers"]:
-        grid = (grid + 2 * layer["padding"] - layer["kernel"]) // layer["stride"] + 1
+    grid = _grid(model)
     cells = measures["region"].astype(int) * REGION_BYTES * grid.prod() // model.header["descriptor_bytes"]
     shares = swings[:, None] * is_tested / np.maximum(is_tested.sum(axis=1, keepdims=True), 1)
     weights = np.bincount(cells.ravel(), shares.ravel(), grid.prod())

@@ -20,7 +20,7 @@ class Cause(StrEnum):
     WEAK = "under the threshold"
     CUT = "at the photo's edge"
     UNSEEN = "not found"
-    CLASS = "another class's object"
+    CLASS = "classes confused"
     PLACE = "badly placed, or a repeat"
     BACKGROUND = "nothing labelled here"
 
@@ -36,18 +36,23 @@ class Mistake:
 
 def misses_of(result: ModelEvaluation) -> list[Mistake]:
     """Worst first: the least confident, and among equals the tallest."""
-    objects = result.evaluation.objects
+    objects, shown = result.evaluation.objects, result.evaluation.detections
+    kept = np.flatnonzero((shown.confidence >= result.threshold) & (shown.outcome == Outcome.FALSE))
     confidence, heights = np.nan_to_num(objects.confidence), objects.xyxy[:, 3] - objects.xyxy[:, 1]
     order = np.lexsort((-heights, confidence))
     found = []
     for row in _some(order[(~objects.ignore & (confidence < np.float32(result.threshold)))[order]]):
         photo, box = result.dataset.photos[objects.photo[row]], objects.xyxy[row]
+        others = kept[(shown.photo[kept] == objects.photo[row]) & (shown.class_id[kept] != objects.class_id[row])]
         if heights[row] < result.min_size:
             cause = Cause.SMALL
         elif confidence[row]:
             cause = Cause.WEAK
+        elif (overlap(box, shown.xyxy[others]) >= MATCH_OVERLAP).any():
+            cause = Cause.CLASS
         else:
-            cause = Cause.CUT if min(*box[:2], photo.width - box[2], photo.height - box[3]) < 2 else Cause.UNSEEN
+            gap = min(*box[:2], photo.width - box[2], photo.height - box[3])
+            cause = Cause.CUT if gap < 0.05 * heights[row] else Cause.UNSEEN
         found.append(Mistake(photo, box, int(objects.class_id[row]), float(confidence[row]), cause))
     return found
 
@@ -65,6 +70,20 @@ def false_alarms_of(result: ModelEvaluation) -> list[Mistake]:
             cause = Cause.PLACE if (overlaps[is_own] >= NEAR_OVERLAP).any() else Cause.BACKGROUND
         found.append(Mistake(photo, box, class_id, float(judged.confidence[row]), cause))
     return found
+
+
+def distinct(mistakes: Sequence[Mistake], most: int) -> list[Mistake]:
+    """The first so many, less those that repeat one in another frame of a video."""
+    kept: list[Mistake] = []
+    for mistake in mistakes:
+        repeats = (overlap(mistake.box, other.box) > MATCH_OVERLAP for other in kept if _share_a_clip(mistake, other))
+        if len(kept) < most and not any(repeats):
+            kept.append(mistake)
+    return kept
+
+
+def _share_a_clip(one: Mistake, other: Mistake) -> bool:
+    return one.photo.frame != other.photo.frame and one.photo.path == other.photo.path
 
 
 def share_of(cause: Cause, mistakes: Sequence[Mistake]) -> float:

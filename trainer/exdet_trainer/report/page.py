@@ -16,7 +16,7 @@ from exdet_trainer.evaluation import ModelEvaluation
 from exdet_trainer.report import charts, trials
 from exdet_trainer.report.advice import advise
 from exdet_trainer.report.gallery import exhibits
-from exdet_trainer.report.mistakes import false_alarms_of, misses_of
+from exdet_trainer.report.mistakes import distinct, false_alarms_of, misses_of
 from exdet_trainer.report.pictures import mistake_picture
 
 # Each picture needs its photo decoded, so large photos get fewer: this many pixels' worth for a row of mistakes.
@@ -26,7 +26,12 @@ MOST_PROBLEMS = 20
 
 
 def save_report(
-    path: str | os.PathLike[str], detector: Detector, result: ModelEvaluation, *, trained_on: Sequence[Photo] = ()
+    path: str | os.PathLike[str],
+    detector: Detector,
+    result: ModelEvaluation,
+    *,
+    trained_on: Sequence[Photo] = (),
+    caveat: str = "",
 ) -> None:
     """Write how `detector` did in `result`. The photos that it was `trained_on` supply its exemplars' pictures."""
     photos, evaluation = result.dataset.photos, result.evaluation
@@ -50,15 +55,17 @@ def save_report(
         title=printable(Path(path).stem),
         detector=detector,
         result=result,
+        caveat=caveat,
         is_held_out=bool(trained_on),
         frame_time=trials.frame_time(detector, result) if photos else None,
         charts=[*drawn, charts.exemplar_chart(errors)] if errors else [],
         plot=(charts.WIDTH, charts.HEIGHT),
         tried=tried,
+        exemplars=np.count_nonzero(detector.model["stages"]["closeness"]),
         advice=list(advise(detector, result, misses, false_alarms, errors)),
         exhibits=exhibits(detector.model, result, [*trained_on, *photos], 2 * shown),
-        misses=[(each, mistake_picture(each, "miss")) for each in misses[:shown]],
-        false_alarms=[(each, mistake_picture(each, "alarm")) for each in false_alarms[:shown]],
+        misses=[(each, mistake_picture(each, "miss")) for each in distinct(misses, shown)],
+        false_alarms=[(each, mistake_picture(each, "alarm")) for each in distinct(false_alarms, shown)],
         summary=result.dataset.summary(MOST_PROBLEMS),
     )
     write_atomically(path, page.encode(errors="backslashreplace"))

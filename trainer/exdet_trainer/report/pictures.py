@@ -18,7 +18,7 @@ _GREY = (128, 128, 128)
 @dataclass(frozen=True, eq=False)
 class Picture:
     image: np.ndarray
-    marks: list[tuple[str, np.ndarray, float]]  # a style's name, a box in the image's pixels, and its opacity
+    marks: list[tuple[str, np.ndarray]]  # a style's name, and a box in the image's pixels
 
     @property
     def address(self) -> str:
@@ -42,4 +42,4 @@ def mistake_picture(mistake: Mistake, style: str) -> Picture:
     image, zoom = cut_out(mistake.photo, area)
     labels = mistake.photo.boxes[np.argsort(np.abs(mistake.photo.boxes - mistake.box).sum(axis=1))[:8]]
     boxes = [*(("label", box) for box in labels if (box != mistake.box).any()), (style, mistake.box)]
-    return Picture(image, [(name, zoom * (box - np.tile(area[:2], 2)), 1) for name, box in boxes])
+    return Picture(image, [(name, zoom * (box - np.tile(area[:2], 2))) for name, box in boxes])

@@ -39,8 +39,9 @@ def frame_time(detector: Detector, result: ModelEvaluation) -> FrameTime:
 
 def errors_by_exemplars(detector: Detector, result: ModelEvaluation) -> tuple[dict[int, float], int]:
     """1 - AP50 with only the first so many exemplars, and the number of photos that it was measured on."""
-    counts = sorted({round(share * detector.model.header["stages"]) for share in EXEMPLAR_SHARES})
-    detectors = {count: Detector(with_first_stages(detector.model, count)) for count in counts}
+    ends = np.r_[0, 1 + np.flatnonzero(detector.model["stages"]["closeness"])]  # corrections are not exemplars
+    counts = sorted({round(share * (len(ends) - 1)) for share in EXEMPLAR_SHARES})
+    detectors = {count: Detector(with_first_stages(detector.model, ends[count])) for count in counts}
     # Large objects are searched for at a coarser scale anyway, and JPEG decodes to that much faster.
     shrink = next(
         shrink for shrink in (8, 4, 2, 1) if shrink == 1 or result.min_size >= 3 * shrink * detector.finest_size

@@ -1,0 +1,140 @@
+"""What `exdet train --from person` mends in one scene, and what it costs elsewhere.
+
+The scene is the fixed camera of the set `video`. Adaptation sees only the first half of the clip, and every figure
+in the scene is from the second half.
+
+- False alarms: look-alikes are pasted into the scene. They are the model's own most confident false alarms on photos
+  with no people. The empty-scene video is the first half's median without its people. The camera sways and the light drifts
+  throughout, and the second half is darker than any frame of the first.
+- Labelled photos: ten frames of the clip, as it is and as a noisy camera would take it.
+"""
+
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+from common import PROTOCOLS, add_models_argument, argument_parser, degraded, load_model, print_table
+
+from exdet_trainer.adaptation import adapt
+from exdet_trainer.data import load_dataset
+from exdet_trainer.geometry import around, centres, overlap, sizes
+
+SCENE, ELSEWHERE = PROTOCOLS["video"], PROTOCOLS["inria"]
+FEET = ((70, 440), (210, 470), (350, 540))  # of the look-alikes, on grass where nobody walks
+HEIGHT, CONTEXT = 100, np.array([2.2, 1.4])
+
+
+def without_people(photos):
+    """Each pixel's median over the frames in which no labelled box covers it."""
+    frames = np.ma.masked_array([photo.read() for photo in photos])
+    for frame, photo in enumerate(photos):
+        for left, top, right, bottom in np.maximum(around(centres(photo.boxes), 1.2 * sizes(photo.boxes)), 0).astype(
+            int
+        ):
+            frames[frame, top:bottom, left:right] = np.ma.masked
+    median = np.ma.median(frames, axis=0)
+    return cv2.inpaint(median.filled(0).astype(np.uint8), median.mask[..., 0].astype(np.uint8), 3, cv2.INPAINT_TELEA)
+
+
+def look_alikes(detector, data, background):
+    """Boxes, and the pictures to paste round them: the three that fire most strongly once they are in the scene."""
+    photos = [photo for photo in load_dataset(data / "inria/train.json").photos if not len(photo.boxes)]
+    found = []
+    for photo in [*photos, *load_dataset(data / "cards/train.json").photos]:
+        image = photo.read()
+        for box in detector(image, SCENE.min_size, threshold=detector.threshold / 2).xyxy[:1]:
+            zoom = HEIGHT / sizes(box)[1]
+            size = (zoom * sizes(box) * CONTEXT).astype(int).tolist()
+            small = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+            found.append(cv2.getRectSubPix(small, size, (zoom * centres(box)).tolist()))
+    chosen = []
+    for feet in FEET:
+        strengths = [confidences(detector, pasted(background, [(feet, each)]), [(feet, each)]).item() for each in found]
+        chosen.append((feet, found.pop(np.argmax(strengths))))
+    return chosen
+
+
+def pasted(image, things):
+    image = image.copy()
+    for (x, y), picture in things:
+        height, width = picture.shape[:2]
+        left, top = x - width // 2, y - HEIGHT // 2 - height // 2
+        image[top : top + height, left : left + width] = picture
+    return image
+
+
+def confidences(detector, image, things):
+    """The highest on each look-alike, or on any part of it."""
+    found = detector(image, SCENE.min_size, threshold=0)
+    boxes = [around(np.array([x, y - HEIGHT / 2]), picture.shape[1::-1] / CONTEXT) for (x, y), picture in things]
+    return np.array([found.confidence[overlap(box, found.xyxy) > 0.1].max(initial=0) for box in boxes])
+
+
+def filmed(image, gain, rng):
+    sway = np.c_[np.eye(2), rng.uniform(-1.5, 1.5, 2)]
+    moved = cv2.warpAffine(image, sway, image.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
+    return np.clip(gain * moved + 3 * rng.standard_normal(image.shape, np.float32), 0, 255).astype(np.uint8)
+
+
+def film_scene(clip, things, background, folder):
+    """The empty-scene video, and the second half as labelled photos."""
+    rng, half = np.random.default_rng(0), len(clip.photos) // 2
+    video = cv2.VideoWriter(str(folder / "empty.mp4"), cv2.VideoWriter_fourcc(*"mp4v"), 7, background.shape[1::-1])
+    for gain in np.linspace(1.05, 0.9, half):
+        video.write(filmed(pasted(background, things), gain, rng))
+    video.release()
+    photos = []
+    for photo, gain in zip(clip.photos[half:], np.linspace(0.85, 0.6, len(clip.photos) - half), strict=True):
+        photos.append(replace(photo, path=folder / f"{photo.frame}.bmp", frame=None))
+        cv2.imwrite(str(photos[-1].path), filmed(pasted(photo.read(), things), gain, rng))
+    return folder / "empty.mp4", replace(clip, photos=photos)
+
+
+def timed_adapt(*arguments, **options):
+    start = time.process_time()
+    return adapt(*arguments, min_size=SCENE.min_size, **options), time.process_time() - start
+
+
+def figures(detector, seconds, scene, elsewhere):
+    here = SCENE.evaluate(detector, scene)
+    point, miss_rate = here.overall.at(detector.threshold), ELSEWHERE.evaluate(detector, elsewhere).lamr
+    rates = 100 * point.recall, f"{point.false_per_image:.2f}", 100 * here.ap50, 100 * miss_rate
+    return f"{detector.threshold:.2f}", *rates, detector.model.content.size / 1000, seconds
+
+
+def main():
+    parser = argument_parser(__doc__)
+    add_models_argument(parser)
+    args = parser.parse_args()
+    original = load_model(args, SCENE)
+    clip, elsewhere = (load_dataset(args.data / each.labels, purpose="test") for each in (SCENE, ELSEWHERE))
+    half = len(clip.photos) // 2
+    headings = ["threshold", "recall", "false alarms a frame", "AP50", "INRIA miss rate", "kB", "CPU s"]
+
+    background = without_people(clip.photos[:half:3])
+    things = look_alikes(original, args.data, background)
+    with tempfile.TemporaryDirectory() as folder:
+        empty, scene = film_scene(clip, things, background, Path(folder))
+        rows = []
+        for name, (detector, seconds) in {
+            "before": (original, ""),
+            "after": timed_adapt(original, negatives=empty),
+        }.items():
+            fired = sum(confidences(detector, photo.read(), things) >= detector.threshold for photo in scene.photos)
+            rows.append([name, ", ".join(map(str, fired)), *figures(detector, seconds, scene, elsewhere)])
+    print_table("An empty-scene video", ["", f"frames of {len(scene.photos)} with each look-alike", *headings], rows)
+
+    with tempfile.TemporaryDirectory() as folder:
+        rows = []
+        for camera, photos in {"as it is": clip.photos, "noisy": degraded(clip, "noisy", Path(folder)).photos}.items():
+            labelled, scene = replace(clip, photos=photos[: half - 5 : 7]), replace(clip, photos=photos[half:])
+            for name, run in {"before": (original, ""), "after": timed_adapt(original, labelled)}.items():
+                rows.append([camera, name, *figures(*run, scene, elsewhere)])
+    print_table(f"{len(labelled.photos)} labelled photos", ["camera", "", *headings], rows)
+
+
+if __name__ == "__main__":
+    main()

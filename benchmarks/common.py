@@ -1,0 +1,123 @@
+"""What the benchmarks share: the protocols, running a command under measurement, and Markdown tables."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import exdet
+from exdet.model import BUILT_IN
+from exdet_trainer.evaluation import evaluate_model
+
+EXDET = (sys.executable, "-m", "exdet")
+# A process's peak memory starts at its parent's, so a small go-between starts each command and says what it used.
+_GO_BETWEEN = """
+import os, sys
+_, status, used = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+open(sys.argv[1], "w").write(f"{used.ru_utime + used.ru_stime} {used.ru_maxrss}")
+sys.exit(status != 0)
+"""
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """How a built-in model is measured on a set."""
+
+    model: str
+    labels: str  # in the data folder
+    min_size: int
+    figure: str  # a key of FIGURES
+    aspect: float = 0
+    min_height: float = 0
+    calibrate: bool = True  # for a model that learned from another set's boxes
+
+    def evaluate(self, detector, data):
+        scoring = {"aspect": self.aspect, "min_height": self.min_height, "calibrate": self.calibrate}
+        return evaluate_model(detector, data, min_size=self.min_size, **scoring).evaluation
+
+
+PROTOCOLS = {
+    "inria": Protocol("person", "inria/test.json", 96, "miss rate", aspect=0.41),
+    "faces": Protocol("face", "faces/test.json", 40, "recall at 0.1", min_height=40),
+    "kitti_cars": Protocol("car", "kitti_cars/test.json", 25, "AP50", min_height=25, calibrate=False),
+    "video": Protocol("person", "video/pets09_s2l1.json", 56, "AP50", aspect=0.41, min_height=56),
+}
+FIGURES = {
+    "AP50": lambda evaluation: 100 * evaluation.ap50,
+    "miss rate": lambda evaluation: 100 * evaluation.lamr,
+    "recall at 0.1": lambda evaluation: 100 * evaluation.recall_at(0.1),
+}
+DEGRADATIONS = {
+    "dark": lambda image, rng: 0.25 * image + 2 * rng.standard_normal(image.shape, np.float32),
+    "noisy": lambda image, rng: image + 15 * rng.standard_normal(image.shape, np.float32),
+    "blurred": lambda image, rng: cv2.GaussianBlur(image, (0, 0), 2),
+    "grey": lambda image, rng: cv2.cvtColor(image, cv2.COLOR_BGR2GRAY),
+}
+
+
+def degraded(dataset, how, folder):
+    """The data set as a worse camera would take it, with its pictures in `folder`."""
+    rng, photos = np.random.default_rng(0), []
+    for index, photo in enumerate(dataset.photos):
+        photos.append(replace(photo, path=folder / f"{index}.bmp", frame=None))
+        image = DEGRADATIONS[how](photo.read(), rng)
+        cv2.imwrite(str(photos[-1].path), np.rint(np.clip(image, 0, 255)).astype(np.uint8))
+    return replace(dataset, photos=photos)
+
+
+def argument_parser(description):
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path, help="the folder that holds the sets, each with COCO labels")
+    return parser
+
+
+def add_models_argument(parser):
+    text = "the folder of person.exd, face.exd and car.exd (default: the built-in ones)"
+    parser.add_argument("--models", type=Path, default=BUILT_IN, metavar="FOLDER", help=text)
+
+
+def model_path(args, protocol):
+    return args.models / f"{protocol.model}.exd"
+
+
+def load_model(args, protocol):
+    return exdet.load(model_path(args, protocol))
+
+
+@dataclass(frozen=True)
+class Cost:
+    cpu: float  # seconds, of all threads and child processes
+    wall: float
+    megabytes: float  # the peak resident size, as Linux counts it
+    output: str
+
+
+def measure(*command, environment=None):
+    """Run a command to its end. A failure ends the benchmark, with the command's own message."""
+    with tempfile.NamedTemporaryFile("r") as used:
+        words, start = [str(word) for word in command], time.perf_counter()
+        done = subprocess.run(
+            [sys.executable, "-S", "-c", _GO_BETWEEN, used.name, *words],
+            capture_output=True,
+            text=True,
+            env={**os.environ, **(environment or {})},
+        )
+        wall = time.perf_counter() - start
+        if done.returncode:
+            sys.exit(f"{' '.join(words)[:300]} failed:\n{done.stderr}")
+        cpu, kilobytes = map(float, used.read().split())
+    return Cost(cpu, wall, kilobytes / 1024, done.stdout)
+
+
+def print_table(title, headings, rows):
+    """Each row is printed as it comes, since some take minutes."""
+    print(f"\n### {title}\n\n| {' | '.join(headings)} |\n|{'---|' * len(headings)}", flush=True)
+    for row in rows:
+        print(f"| {' | '.join(f'{cell:.1f}' if isinstance(cell, float) else str(cell) for cell in row)} |", flush=True)
