@@ -22,7 +22,7 @@ class Search:
 
 
 class Plan:
-    """The runtime's plan, and the graph's atlas: every level's padded cells, each under the last, in rows of one length."""
+    """The runtime's plan, and the graph's atlas: each level's padded cells under the last's, in rows of one length."""
 
     def __init__(self, model: Model, search: Search) -> None:
         scanner, frame = Scanner(), np.empty((search.height, search.width), np.uint8)

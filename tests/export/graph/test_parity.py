@@ -1,0 +1,67 @@
+"""On a frame of its own size, a graph gives the runtime's detections bit for bit."""
+
+import json
+
+import cv2
+import numpy as np
+import pytest
+
+import exdet
+from exdet.layout import Descriptor
+from exdet.model import Model
+from exdet_export.graph.check import clutter
+from export.graph.random_models import random_detector
+from scenes import scene
+
+
+@pytest.mark.parametrize("size", [(640, 480), (480, 640), (641, 479), (67, 53)])
+def test_sizes_and_classes(client, trained, size):
+    frames = [scene(seed, 2, *size, objects=1 + size[0] // 200)[0] for seed in range(100, 108)]
+    assert set(client(trained, size).agreed(frames)) == {0, 1}
+
+
+def test_blank_frames_give_empty_outputs(client, trained):
+    graph = client(trained, threshold=trained.threshold)
+    frames = [np.full((240, 320, 3), colour, np.uint8) for colour in (0, 128, 255, (255, 0, 0))]
+    assert graph.agreed(frames) == []
+    assert [output.shape for output in graph(frames[0])] == [(0, 4), (0,), (0,)]
+
+
+def test_a_score_equal_to_the_threshold_passes(client, trained):
+    frame = scene(100, 2)[0]
+    second_best = float(trained(frame, threshold=0).confidence[1])
+    assert len(client(trained, threshold=second_best).agreed([frame])) == 2
+
+
+def test_a_range_of_heights(client, trained):
+    frames = [scene(seed, 2)[0] for seed in range(100, 106)]
+    assert 0 < len(client(trained, min_size=75, max_size=85).agreed(frames)) < len(client(trained).agreed(frames))
+
+
+@pytest.mark.parametrize("kind", [Descriptor.LEARNED, Descriptor.DIRECTIONS, Descriptor.CHANNELS])
+def test_random_models(client, kind):
+    counts = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        width, height = rng.integers(30, 130, 2).tolist()
+        harsh = 255 * rng.integers(2, size=(height, width, 3), dtype=np.uint8)
+        frames = [clutter(seed, width, height), harsh, np.full_like(harsh, 200)]
+        counts.append(len(client(random_detector(seed, kind), (width, height)).agreed(frames)))
+    assert np.median(counts) > 20
+
+
+def test_a_frame_with_more_peaks_than_the_runtime_takes(client, trained):
+    model = trained.model
+    gates, stages = model["gates"].copy(), model["stages"].copy()
+    gates["floor"], stages["floor"] = 0, -(2**31)
+    lax = exdet.Detector(
+        Model.assemble(model.header, {**model.sections, "gates": gates, "stages": stages}, model.about)
+    )
+    assert len(client(lax).agreed([clutter(0, 320, 240)])) > 30
+
+
+def test_real_photos(client, real_data):
+    """benchmarks/onnx_speed.py compares every photo."""
+    images = json.loads((real_data / "inria/test.json").read_text())["images"][::5]
+    frames = (cv2.resize(cv2.imread(str(real_data / "inria" / image["file_name"])), (640, 480)) for image in images)
+    assert len(client(exdet.load("person"), (640, 480)).agreed(frames)) > len(images)
