@@ -4,9 +4,9 @@ The scene is the fixed camera of the set `video`. Adaptation sees only the first
 in the scene is from the second half.
 
 - False alarms: look-alikes are pasted into the scene. They are the model's own most confident false alarms on photos
-  with no people. The empty-scene video is the first half's median without its people. The camera sways and the light drifts
-  throughout, and the second half is darker than any frame of the first.
-- Labelled photos: ten frames of the clip, as it is and as a noisy camera would take it.
+  with no people. The empty-scene video shows the first half without its people. The camera sways, the sensor is
+  noisy, and the second half is darker than any frame of the first.
+- Labelled photos: ten frames of the clip, as it is and as at dusk (dark, blurred and noisy), with no options.
 """
 
 import tempfile
@@ -18,8 +18,10 @@ import cv2
 import numpy as np
 from common import PROTOCOLS, add_models_argument, argument_parser, degraded, load_model, print_table
 
+from exdet import Detector
 from exdet_trainer.adaptation import adapt
 from exdet_trainer.data import load_dataset
+from exdet_trainer.editing import with_min_size
 from exdet_trainer.geometry import around, centres, overlap, sizes
 
 SCENE, ELSEWHERE = PROTOCOLS["video"], PROTOCOLS["inria"]
@@ -95,14 +97,14 @@ def film_scene(clip, things, background, folder):
 
 def timed_adapt(*arguments, **options):
     start = time.process_time()
-    return adapt(*arguments, min_size=SCENE.min_size, **options), time.process_time() - start
+    return adapt(*arguments, **options), time.process_time() - start
 
 
 def figures(detector, seconds, scene, elsewhere):
-    here = SCENE.evaluate(detector, scene)
+    here = replace(SCENE, min_size=detector.min_size).evaluate(detector, scene)
     point, miss_rate = here.overall.at(detector.threshold), ELSEWHERE.evaluate(detector, elsewhere).lamr
     rates = 100 * point.recall, f"{point.false_per_image:.2f}", 100 * here.ap50, 100 * miss_rate
-    return f"{detector.threshold:.2f}", *rates, detector.model.content.size / 1000, seconds
+    return detector.min_size, f"{detector.threshold:.2f}", *rates, detector.model.content.size / 1000, seconds
 
 
 def main():
@@ -110,9 +112,10 @@ def main():
     add_models_argument(parser)
     args = parser.parse_args()
     original = load_model(args, SCENE)
+    finer = Detector(with_min_size(original.model, SCENE.min_size))
     clip, elsewhere = (load_dataset(args.data / each.labels, purpose="test") for each in (SCENE, ELSEWHERE))
     half = len(clip.photos) // 2
-    headings = ["threshold", "recall", "false alarms a frame", "AP50", "INRIA miss rate", "kB", "CPU s"]
+    headings = ["min_size", "threshold", "recall", "false alarms a frame", "AP50", "INRIA miss rate", "kB", "CPU s"]
 
     background = without_people(clip.photos[:half:3])
     things = look_alikes(original, args.data, background)
@@ -120,8 +123,8 @@ def main():
         empty, scene = film_scene(clip, things, background, Path(folder))
         rows = []
         for name, (detector, seconds) in {
-            "before": (original, ""),
-            "after": timed_adapt(original, negatives=empty),
+            "before": (finer, ""),
+            "after": timed_adapt(finer, negatives=empty),
         }.items():
             fired = sum(confidences(detector, photo.read(), things) >= detector.threshold for photo in scene.photos)
             rows.append([name, ", ".join(map(str, fired)), *figures(detector, seconds, scene, elsewhere)])
@@ -129,9 +132,13 @@ def main():
 
     with tempfile.TemporaryDirectory() as folder:
         rows = []
-        for camera, photos in {"as it is": clip.photos, "noisy": degraded(clip, "noisy", Path(folder)).photos}.items():
+        for camera, photos in {"as it is": clip.photos, "at dusk": degraded(clip, "dusk", Path(folder)).photos}.items():
             labelled, scene = replace(clip, photos=photos[: half - 5 : 7]), replace(clip, photos=photos[half:])
-            for name, run in {"before": (original, ""), "after": timed_adapt(original, labelled)}.items():
+            for name, run in (
+                ("before", (original, "")),
+                ("before", (finer, "")),
+                ("after", timed_adapt(original, labelled)),
+            ):
                 rows.append([camera, name, *figures(*run, scene, elsewhere)])
     print_table(f"{len(labelled.photos)} labelled photos", ["camera", "", *headings], rows)
 

@@ -59,6 +59,9 @@ DEGRADATIONS = {
     "noisy": lambda image, rng: image + 15 * rng.standard_normal(image.shape, np.float32),
     "blurred": lambda image, rng: cv2.GaussianBlur(image, (0, 0), 2),
     "grey": lambda image, rng: cv2.cvtColor(image, cv2.COLOR_BGR2GRAY),
+    "dusk": lambda image, rng: (
+        0.3 * cv2.GaussianBlur(image, (0, 0), 1.6) + 6 * rng.standard_normal(image.shape, np.float32)
+    ),
 }
 
 

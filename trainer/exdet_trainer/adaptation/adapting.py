@@ -84,7 +84,8 @@ def adapt(
     dataset = match_classes(dataset, original.class_names, strict=True)
     base = with_min_size(original.model, round(min_size or _least_size(original, dataset.photos)))
     before = evaluate_model(Detector(base), dataset, min_height=0.8 * base.header["min_size"])
-    base = edited(base, threshold=int(_threshold(before) * CONFIDENCE_UNITS))
+    if room == MOST_IN_ALL:  # earlier corrections were sized for the threshold as it is
+        base = edited(base, threshold=round(_threshold(before) * CONFIDENCE_UNITS))
     rng = np.random.default_rng(seed)
     with workers() as map_:
         looks = gather_looks(base, dataset.photos, rng, map_)

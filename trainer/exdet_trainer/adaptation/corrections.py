@@ -101,8 +101,11 @@ def object_regions(model: Model) -> np.ndarray:
 
 
 def _typical_distance(model: Model, descriptor: np.ndarray) -> float:
-    """From this descriptor to an object's: region by region, the mean over the exemplars that kept that region."""
+    """From this descriptor to an object of the nearest class. Each exemplar kept only some regions, so they pool."""
     rows, regions = object_regions(model), descriptor.reshape(-1, REGION_BYTES)
     places = model["measures"]["region"][rows]
+    class_ids = np.repeat(model["stages"]["class_id"], model["stages"]["measures"])[rows]
     apart = _distances(model["references"][rows], regions[places])
-    return len(regions) * float(np.average(apart, weights=1 / np.bincount(places)[places]))
+    means = np.bincount(places, apart) / np.maximum(np.bincount(places), 1)
+    nearness = (np.bincount(class_ids, apart) + 1) / (np.bincount(class_ids, means[places]) + 1)
+    return len(regions) * float(means[np.unique(places)].mean() * nearness.min())
