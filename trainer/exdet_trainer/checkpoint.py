@@ -21,7 +21,7 @@ VERSION = 1
 
 def _identity(run: Run) -> dict[str, object]:
     """What must be the same for a run to continue."""
-    return json.loads(json.dumps({"format": VERSION, "data": _digest(run.photos), **asdict(run.settings)}))
+    return json.loads(json.dumps({"format": VERSION, **asdict(run.settings), "data": _digest(run.photos)}))
 
 
 def _digest(photos: Sequence[Photo]) -> str:

@@ -11,7 +11,7 @@ from exdet_export.classifier import Patch, Window
 from exdet_trainer.data import Photo
 from exdet_trainer.geometry import areas, overlap, shared, sizes
 
-OBJECT_CELLS = 56  # the area of an object in the focus of attention's window
+OBJECT_CELLS = 52  # the area of an object in the focus of attention's window
 LEAST_OBJECT_CELLS = 30
 MAX_WINDOWS = 6
 SHAPE_TOLERANCE = 1.36  # a window serves shapes up to this much wider or narrower than its own
@@ -86,8 +86,8 @@ def _window(aspect: float, min_size: float) -> Window:
     height = max(min(math.sqrt(OBJECT_CELLS / aspect), min_size / 4), least)
     # The first level should fit the smallest objects exactly, since it costs the most.
     ladder = np.array([SMALLEST_CELL, *(cell << octave for octave in range(10) for cell in range(4, 8))])
-    cell = ladder[np.abs(np.log(ladder * height / (1.05 * min_size))).argmin()]
-    height = min(max(1.05 * min_size / cell, 0.9 * least), 60, 60 / aspect)
+    cell = ladder[np.abs(np.log(ladder * height / min_size)).argmin()]
+    height = min(max(min_size / cell, 0.9 * least), 60, 60 / aspect)
     height, width = round(16 * height) / 16, round(16 * height * aspect) / 16
     return Window(round(width + 2), round(height + 2), width, height, max(min_size, 0.9 * SMALLEST_CELL * height))
 

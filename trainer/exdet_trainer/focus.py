@@ -19,7 +19,7 @@ from exdet_trainer.geometry import centres, sizes
 from exdet_trainer.scans import Scan, match, targets_of
 from exdet_trainer.sheets import Sheet
 
-VARIANT = LogitBoost(rate=0.5)
+VARIANT = LogitBoost(rate=0.3)
 BACKGROUND_OVERLAP = 0.3
 DRAWN = 2500  # samples on which a stump is chosen
 SEARCH = (160, 60, 40)  # random features tried for a stump, then changes to the best of them

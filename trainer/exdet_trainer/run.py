@@ -15,7 +15,7 @@ from exdet_export.quantise import quantise
 from exdet_trainer import focus
 from exdet_trainer.data import Photo
 from exdet_trainer.descriptor import batches
-from exdet_trainer.descriptor.learner import BATCH, Learner
+from exdet_trainer.descriptor.learner import BATCH, DEEP, SHALLOW, Learner
 from exdet_trainer.design import Design
 from exdet_trainer.progress import Progress
 from exdet_trainer.settings import Settings
@@ -26,15 +26,15 @@ from exdet_trainer.symmetry import Symmetry
 
 # At effort 1:
 ROUND_PIXELS = 80e6  # of sheets in a round, at most
-FOCUS_GATES = (4, 16, 40)  # after each round of mining
+FOCUS_GATES = (4, 16, 64)  # after each round of mining
 FOCUS_ALARMS = 8000  # mined for each window in such a round
-ROUNDS, STEPS = 6, 500  # of the descriptor's training
+ROUNDS, STEPS = 6, 450  # of the descriptor's training
 ALARMS = 24_000  # kept in such a round
 EXEMPLARS = 40
 
-DOUBT = 2.0  # a false alarm with higher log-odds, on a photo that has labels, may be an object that has none
+DOUBT = 1.0  # a false alarm with higher log-odds, on a photo that has labels, may be an object that has none
 HELD_OUT_PIXELS = 20e6
-FOCUS_WEIGHT, SECOND_LOOK = 0.7, -3.0
+FOCUS_WEIGHT, SECOND_LOOK, CANDIDATE_OVERLAP = 0.9, -3.0, 0.72
 SECONDS = {"pixel": 2e-8, "stump": 4e-3, "patch pixel": 8e-8, "exemplar": 0.08}  # for the time estimate
 
 
@@ -56,13 +56,16 @@ class Run:
         self._map, self._progress, self.shrink = map_, progress, design.shrink
         self.design = replace(design, windows=[replace(w, min_size=w.min_size / self.shrink) for w in design.windows])
         self.sheets = Sheets(photos, self.shrink, symmetry)
-        self.learner = Learner(design.patch, len(class_names), self._rng("filters"))
+        self.learner = Learner(
+            design.patch, DEEP if settings.effort >= 2 else SHALLOW, len(class_names), self._rng("filters")
+        )
         self.classifier = Classifier(
             class_names,
             [focus.untrained(window) for window in self.design.windows],
             design.patch,
             focus_weight=FOCUS_WEIGHT,
             second_look=SECOND_LOOK,
+            candidate_overlap=CANDIDATE_OVERLAP,
             mirror_look=symmetry.mirror,
             merge_overlap=design.merge_overlap,
             merge_cover=design.merge_cover,
@@ -74,6 +77,7 @@ class Run:
         self.rounds *= settings.learns_descriptor
         self.scale = min(max(settings.effort, 0.1), 1)  # less effort also means smaller rounds
         self.gates = [max(round(gates * self.scale**0.5), 2) for gates in FOCUS_GATES]
+        self.gates += self.gates[-1:] * (settings.effort >= 2)
         self.exemplars = settings.exemplars or round(EXEMPLARS * (self.scale * min(len(class_names), 9)) ** 0.5)
         objects = sum(int((~photo.ignore).sum()) for photo in photos)
         self.pixels = min(ROUND_PIXELS * self.scale, self.sheets.pixels_for(max(3 * objects, 4000 * self.scale)))

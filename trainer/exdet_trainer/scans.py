@@ -69,6 +69,7 @@ class Match:
     target: np.ndarray  # the row of the object that each overlaps most
     overlap: np.ndarray  # with that object; 0 where there is none
     is_ignored: np.ndarray
+    is_part: np.ndarray  # lies mostly inside an object
 
 
 def targets_of(sheet: Sheet, min_size: float) -> np.ndarray:
@@ -79,8 +80,7 @@ def targets_of(sheet: Sheet, min_size: float) -> np.ndarray:
 
 
 def match(boxes: np.ndarray, sheet: Sheet, is_target: np.ndarray) -> Match:
-    overlaps = np.c_[overlap(boxes[:, None], sheet.boxes) * is_target, np.zeros(len(boxes))]
-    others = sheet.boxes[~is_target]
-    inside = shared(boxes[:, None], others) / areas(boxes)[:, None]
-    is_ignored = ((inside > 0.5) | (overlap(boxes[:, None], others) > 0.25)).any(axis=1)
-    return Match(overlaps.argmax(axis=1), overlaps.max(axis=1), is_ignored)
+    every, inside = overlap(boxes[:, None], sheet.boxes), shared(boxes[:, None], sheet.boxes) / areas(boxes)[:, None]
+    overlaps = np.c_[every * is_target, np.zeros(len(boxes))]
+    is_ignored = (((inside > 0.5) | (every > 0.25)) & ~is_target).any(axis=1)
+    return Match(overlaps.argmax(axis=1), overlaps.max(axis=1), is_ignored, ((inside > 0.7) & is_target).any(axis=1))

@@ -91,7 +91,10 @@ def scan_sheet(model: Model, sheet: Sheet, most: int, rng: np.random.Generator) 
     found, samples = match(boxes, sheet, is_target), np.zeros(len(boxes), SAMPLE)
     is_object, is_background = found.overlap >= OBJECT_OVERLAP, (found.overlap < BACKGROUND_OVERLAP) & ~found.is_ignored
     samples["box"], samples["target"], samples["overlap"], samples["class_id"] = boxes, boxes, found.overlap, -1
-    samples["votes"][kind == 1], samples["is_certain"] = votes, sheet.is_complete | (found.overlap > 0.2)
+    samples["votes"][kind == 1], samples["is_certain"] = (
+        votes,
+        sheet.is_complete | found.is_part | (found.overlap > 0.25),
+    )
     for name, column in (("target", sheet.boxes), ("class_id", sheet.class_ids), ("origin", sheet.origins)):
         samples[name][is_object] = column[found.target[is_object]]
     parts = samples[kind == 0], samples[(kind == 1) & is_object], samples[(kind == 1) & is_background][:most]

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import cv2
 import numpy as np
 
 from exdet_trainer.data import Photo
-from exdet_trainer.geometry import areas
+from exdet_trainer.geometry import areas, centres, sizes
 from exdet_trainer.symmetry import Symmetry
 
 MOSAIC_SIDE = 5
+SMALL_PIXELS = 20_000
+CLOSE, CLOSEST = 0.4, 2.2  # the share of labelled photos that are magnified, and by how much at most
+TRIMMED = 0.2
 MAX_SHEET_PIXELS = 6_000_000  # a larger picture is used a part at a time
 
 
@@ -41,6 +45,7 @@ class Sheets:
 
     def __init__(self, photos: Sequence[Photo], shrink: int, symmetry: Symmetry) -> None:
         self.photos, self.shrink, self.symmetry = photos, shrink, symmetry
+        self._read_small = lru_cache(1200)(Photo.read)  # a mosaic would otherwise spend its time opening files
         self._crops = [index for index, photo in enumerate(photos) if is_crop(photo)]
         self._backgrounds = [index for index, photo in enumerate(photos) if not len(photo.boxes)]
         self._labelled = [index for index, photo in enumerate(photos) if len(photo.boxes)]
@@ -100,9 +105,18 @@ class Sheets:
             np.exp(rng.uniform(-0.25, 0.3)) / self.shrink if len(photo.boxes) else self._background_zoom(rng.random())
         )
         zoom = zoom if varied else 1 / self.shrink
-        sheet = self._mosaic(order.photo, zoom, rng) if is_crop(photo) else _part(self.plain(order.photo, zoom), rng)
+        if is_crop(photo):
+            sheet = self._mosaic(order.photo, zoom, rng)
+        else:
+            # Seen from close by, an object's own parts become the hardest false alarms.
+            closer = rng.uniform(1, CLOSEST) if varied and len(photo.boxes) and rng.random() < CLOSE else 1
+            closer = min(closer, max(1.4 / zoom, 1))
+            pixels = min(photo.width * photo.height * zoom**2, MAX_SHEET_PIXELS)
+            sheet = _part(self.plain(order.photo, zoom * closer), 1.3 * pixels, rng)
         if not varied:
             return sheet
+        if len(sheet.boxes) and rng.random() < TRIMMED:
+            sheet = _trimmed(sheet, rng)
         if self.symmetry.mirror and rng.random() < 0.5:
             sheet = _mirrored(sheet)
         if self.symmetry.turn or (not len(sheet.boxes) and rng.random() < 0.2):
@@ -113,7 +127,8 @@ class Sheets:
     def plain(self, index: int, zoom: float) -> Sheet:
         photo = self.photos[index]
         size = max(round(photo.width * zoom), 1), max(round(photo.height * zoom), 1)
-        image = _resized(photo.read(int(2 ** np.clip(np.floor(np.log2(1.3 / zoom)), 0, 3))), size)
+        read = self._read_small if photo.width * photo.height <= SMALL_PIXELS else Photo.read
+        image = _resized(read(photo, int(2 ** np.clip(np.floor(np.log2(1.3 / zoom)), 0, 3))), size)
         boxes = photo.boxes * np.float32([size[0] / photo.width, size[1] / photo.height] * 2)
         origins = np.stack([np.full(len(boxes), index), np.arange(len(boxes))], axis=1)
         return Sheet(image, boxes, photo.class_ids, photo.ignore, origins, is_complete=not len(boxes))
@@ -161,16 +176,30 @@ def _mirrored(sheet: Sheet) -> Sheet:
     return replace(sheet, image=cv2.flip(sheet.image, 1), boxes=boxes)
 
 
-def _part(sheet: Sheet, rng: np.random.Generator) -> Sheet:
-    """Of a very large picture, a part round one of its objects."""
+def _part(sheet: Sheet, pixels: float, rng: np.random.Generator) -> Sheet:
+    """At most this many pixels, round one of the objects."""
     whole = np.array(sheet.image.shape[1::-1])
-    if whole.prod() <= MAX_SHEET_PIXELS:
+    if whole.prod() <= pixels:
         return sheet
-    size = (whole * np.sqrt(MAX_SHEET_PIXELS / whole.prod())).astype(int) + 1
-    point = rng.choice(sheet.boxes).reshape(2, 2).mean(axis=0) if len(sheet.boxes) else rng.random(2) * whole
-    left, top = np.clip(point - size * rng.uniform(0.25, 0.75, 2), 0, whole - size).astype(int)
-    boxes = sheet.boxes - np.float32([left, top] * 2)
-    return replace(sheet, image=sheet.image[top : top + size[1], left : left + size[0]], boxes=boxes)
+    size = (whole * np.sqrt(pixels / whole.prod())).astype(int) + 1
+    point = centres(rng.choice(sheet.boxes)) if len(sheet.boxes) else rng.random(2) * whole
+    corner = np.clip(point - size * rng.uniform(0.4, 0.6, 2), 0, whole - size)
+    return _cropped(sheet, np.r_[corner, corner + size])
+
+
+def _trimmed(sheet: Sheet, rng: np.random.Generator) -> Sheet:
+    """With some edges moved up to an object, or a little into it, as few photographers frame one."""
+    box, whole = rng.choice(sheet.boxes), np.array([0, 0, *sheet.image.shape[1::-1]])
+    tight = box + np.array([-1, -1, 1, 1]) * np.tile(sizes(box), 2) * rng.uniform(-0.08, 0.12, 4)
+    edges = np.where(rng.random(4) < 0.4, np.clip(tight, 0, whole[[2, 3, 2, 3]]), whole)
+    return _cropped(sheet, edges) if sizes(edges).min() >= 8 else sheet
+
+
+def _cropped(sheet: Sheet, edges: np.ndarray) -> Sheet:
+    left, top, right, bottom = edges.astype(int)
+    return replace(
+        sheet, image=sheet.image[top:bottom, left:right], boxes=sheet.boxes - np.array([left, top] * 2, np.float32)
+    )
 
 
 def _degraded(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:

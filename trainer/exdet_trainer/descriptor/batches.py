@@ -13,7 +13,6 @@ from exdet_trainer.symmetry import Symmetry
 SHARES = {"objects": 0.24, "hits": 0.16, "alarms": 0.5, "misses": 0.1}
 TILT, FREE_TILT = 0.07, 0.2  # radians, for upright objects and for those that lie any way round
 COVERED = 0.25  # the share of patches with a part hidden
-INVERTED = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,9 +59,7 @@ def fill_inputs(inputs: np.ndarray, patches: np.ndarray, rng: np.random.Generato
         top, left = rng.integers(height - rows + 1), rng.integers(width - columns + 1)
         patches[index, top : top + rows, left : left + columns] = patches[index - 1, :rows, :columns]
     mixing = np.zeros((count, 6, 6), np.float32)
-    mixing[:, range(4), range(4)] = np.exp(rng.normal(0, 0.15, (count, 1))) * np.where(
-        rng.random((count, 1)) < INVERTED, -1, 1
-    )
+    mixing[:, range(4), range(4)] = np.exp(rng.normal(0, 0.15, (count, 1)))
     saturation, hue = np.exp(rng.normal(0, 0.3, count)) * (rng.random(count) > 0.1), rng.normal(0, 0.2, count)
     mixing[:, 4, 4] = mixing[:, 5, 5] = saturation * np.cos(hue)
     mixing[:, 4, 5], mixing[:, 5, 4] = saturation * np.sin(hue), -saturation * np.sin(hue)

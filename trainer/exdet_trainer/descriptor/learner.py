@@ -14,7 +14,8 @@ from exdet_trainer.descriptor.network import Network, Shape
 from exdet_trainer.descriptor.optimiser import State
 from exdet_trainer.shards import Shard
 
-SHAPES = (Shape(2, 1, 0, 16), Shape(3, 2, 0, 32), Shape(3, 2, 0, 48), Shape(3, 1, 1, 32))
+SHALLOW = (Shape(2, 1, 0, 32), Shape(3, 2, 0, 32), Shape(3, 2, 0, 48), Shape(3, 1, 1, 32))
+DEEP = (*SHALLOW[:2], Shape(3, 1, 1, 32), *SHALLOW[2:])  # better, given the time to train it
 PARTS, PART = 2, 48  # a step's patches come in fixed parts, so that the result does not depend on the cores
 BATCH = PARTS * PART
 DROPOUT = 0.15
@@ -23,9 +24,9 @@ CORRECTION_UNITS, CORRECTION_WEIGHT = 0.1, 0.15
 
 
 class Learner:
-    def __init__(self, patch: Patch, classes: int, rng: np.random.Generator) -> None:
-        self._networks = [Network(patch, SHAPES, PART) for _ in range(PARTS)]
-        self._classes, parameters = classes, []
+    def __init__(self, patch: Patch, shapes: tuple[Shape, ...], classes: int, rng: np.random.Generator) -> None:
+        self._networks = [Network(patch, shapes, PART) for _ in range(PARTS)]
+        self._shapes, self._classes, parameters = shapes, classes, []
         for layer in self._networks[0].layers:
             weights = rng.normal(0, np.sqrt(2 / layer.fan_in), (layer.fan_in, layer.shape.outputs))
             parameters += [weights, np.zeros(layer.shape.outputs)]
@@ -83,7 +84,7 @@ class Learner:
     def _ranges(self, patches: np.ndarray) -> list[np.ndarray]:
         """Each layer's `reach` and `ceiling` on these patches."""
         network, parameters = self._networks[0], self.state.parameters
-        ranges = [np.zeros((2, shape.outputs)) for shape in SHAPES]
+        ranges = [np.zeros((2, shape.outputs)) for shape in self._shapes]
         for part in patches.reshape(-1, *network.inputs.shape):
             fill_inputs(network.inputs, part, np.random.default_rng(0))
             network.forward(parameters)
@@ -104,7 +105,9 @@ class Learner:
                 shape.padding,
                 *limits,
             )
-            for shape, weights, biases, limits in zip(SHAPES, parameters[::2], parameters[1::2], ranges, strict=False)
+            for shape, weights, biases, limits in zip(
+                self._shapes, parameters[::2], parameters[1::2], ranges, strict=False
+            )
         ]
 
     def logits(self, layers: list[Filters], descriptors: np.ndarray) -> np.ndarray:

@@ -8,6 +8,8 @@ from exdet.layout import PATCH_DEPTH
 from exdet_export.classifier import Patch
 from exdet_trainer.kernels import kernels
 
+STRETCH = 2048  # positions summed at a time, which stay in cache
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -56,8 +58,8 @@ class Layer:
             self.shape.outputs,
         )
         kernels().pass_active(self.gradients, self.outputs, self.outputs.size // depth, depth, of_biases)
-        for start in range(0, len(self._places), 512):  # a stretch of positions that stays in cache
-            corners, places = self._corners[start : start + 512], self._places[start : start + 512]
+        for start in range(0, len(self._places), STRETCH):
+            corners, places = self._corners[start : start + STRETCH], self._places[start : start + STRETCH]
             _multiply(
                 of_weights, self._weight_rows, self._blocks, self.inputs, self._taps, corners, self.gradients, places
             )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-FILTER_RATE, FILTER_DECAY = 0.03, 0.04
+FILTER_RATE, FILTER_DECAY = 0.03, 0.015
 OTHER_RATE, OTHER_DECAY = 0.002, 0.3
 MOMENTUM = 0.85
 
