@@ -23,14 +23,14 @@ def either(condition: Tensor, then: Callable[[], Tensor], otherwise: Callable[[]
     return condition.op("If", gives=dtype, then_branch=first, else_branch=second)
 
 
-def in_batches(step: Callable[[Tensor], Tensor], rows: Tensor, batch: int, width: int) -> Tensor:
-    """Join the rows, `width` wide, that `step` makes of each batch of `rows`.
+def in_batches(step: Callable[[Tensor], Tensor], rows: Tensor, batch: int, empty: Tensor) -> Tensor:
+    """Append to `empty` the rows that `step` makes of each batch of `rows`.
 
-    That bounds the memory on a crowded frame, and `step` never meets an empty input.
+    That bounds the memory on a large or crowded frame, and `step` never meets an empty input.
     """
 
     def body(turn: Tensor, done: Tensor) -> list[Tensor]:
         first = turn * batch
         return [rows.graph.constant(True, bool), concat([done, step(rows[first : first + batch])])]
 
-    return loop(body, [rows.like(np.empty((0, width)))], (rows.size() + (batch - 1)) // batch)[0]
+    return loop(body, [empty], (rows.size() + (batch - 1)) // batch)[0]

@@ -6,10 +6,11 @@ ONNX leaves the rounding of Resize to each runtime, so this resamples in whole n
 import numpy as np
 
 from exdet.abi import BOX_SHIFT
-from exdet_export.graph.control import either, loop
+from exdet_export.graph.control import either, in_batches
 from exdet_export.graph.tensor import Tensor, arange, concat
 
-_WEIGHT_SHIFT = 12
+_WEIGHT_SHIFT = 12  # few enough bits that weighted sums are exact in float32
+_BATCH = 32
 
 
 class Fit:
@@ -18,7 +19,7 @@ class Fit:
         own_width, own_height = image.size(1), image.size(0)
         self._own = concat([own_width[None], own_height[None]])
         # The frame fills one side; the other is rounded to the nearest pixel.
-        across = self._own.take([1, 0])
+        across = self._own.take([1, 0]).maximum(1)  # an empty frame must fail, but not by dividing by zero
         self._fitted = ((self._own * [2 * height, 2 * width] + across) // (across * 2)).clip(1, [width, height])
 
     def frame(self) -> Tensor:
@@ -27,10 +28,10 @@ class Fit:
         return either(differs, self._resized, lambda: self._image, np.uint8)
 
     def _resized(self) -> Tensor:
-        picture = self._image
-        for axis in (1, 0):
-            picture = _resample_rows(picture, self._fitted.take(axis), self._scanned[axis]).transpose(1, 0, 2)
-        return picture
+        width, height = self._scanned
+        rows = _resample_rows(self._image.reshape(0, -1), self._fitted.take(1), height)
+        columns = _resample_rows(rows.transpose(1, 0).reshape(-1, 3 * height), self._fitted.take(0), width)
+        return columns.reshape(-1, height).transpose(1, 0).reshape(height, width, 3)
 
     def boxes(self, edges: Tensor) -> Tensor:
         """From sixteenths of a scanned pixel to the frame's own pixels, clipped to it."""
@@ -41,26 +42,22 @@ class Fit:
 
 
 def _resample_rows(picture: Tensor, wanted: Tensor, total: int) -> Tensor:
-    """Scale to `wanted` rows, then repeat the last up to `total`.
+    """Scale a uint8 matrix to `wanted` rows, then repeat the last up to `total`.
 
     A new row is the mean of the strip that it covers, at least one old row thick: an area average when shrinking,
     and linear interpolation when enlarging. Lengths here count `2 * wanted` to an old row.
     """
-    graph, given, unit = picture.graph, picture.size(), wanted * 2
-    reach = given.maximum(wanted)
-    starts = (arange(graph.constant(total)).minimum(wanted - 1) * 2 + 1) * given - reach
-    firsts = starts // unit
+    given, unit = picture.size(), wanted * 2
+    reach = given.maximum(wanted)  # half a strip
+    taps = arange((reach + wanted - 1) // wanted + 2)
 
-    def share_above(rows: Tensor) -> Tensor:
-        return ((rows * unit - starts) * (1 << _WEIGHT_SHIFT) // (reach * 2)).clip(0, 1 << _WEIGHT_SHIFT)
+    def blend(new_rows: Tensor) -> Tensor:
+        starts = ((new_rows * 2 + 1) * given - reach)[:, None]
+        rows = starts // unit + taps
+        above = ((rows * unit - starts) * (1 << _WEIGHT_SHIFT) // (reach * 2)).clip(0, 1 << _WEIGHT_SHIFT)
+        weights = (above[:, 1:] - above[:, :-1]).cast(np.float32) * 0.5**_WEIGHT_SHIFT
+        means = weights[:, None] @ picture.take(rows[:, :-1].clip(0, given - 1)).cast(np.float32)
+        return (means.reshape(0, -1) + 0.5).op("Floor").cast(np.uint8)
 
-    def weighted(rows: Tensor) -> Tensor:
-        weights = (share_above(rows + 1) - share_above(rows)).cast(np.float32)
-        return picture.take(rows.clip(0, given - 1)).cast(np.float32) * weights[:, None, None]
-
-    (sums,) = loop(
-        lambda turn, sums: [graph.constant(True, bool), sums + weighted(firsts + turn + 1)],
-        [weighted(firsts)],
-        (reach + wanted - 1) // wanted,
-    )
-    return ((sums + (1 << _WEIGHT_SHIFT - 1)) >> _WEIGHT_SHIFT).cast(np.uint8)
+    scaled = in_batches(blend, arange(wanted), _BATCH, picture[:0])
+    return scaled.take(arange(wanted.like(total)).minimum(wanted - 1))

@@ -10,7 +10,7 @@ from exdet_export.graph.control import in_batches
 from exdet_export.graph.plan import Search
 from exdet_export.graph.ranking import Pairs, suppress
 from exdet_export.graph.tensor import Tensor, concat
-from exdet_export.graph.verify import CLASS, CONFIDENCE, FIELDS, SCORE
+from exdet_export.graph.verify import CLASS, CONFIDENCE, SCORE
 
 _SAME_BOX = 614
 _VOTE_SHIFT = 16
@@ -34,4 +34,4 @@ def merge(judged: Tensor, header: dict[str, int], search: Search) -> Tensor:
 
     passed = judged.keep(judged.take(CONFIDENCE, axis=1) >= math.ceil(search.threshold * CONFIDENCE_UNITS))
     ranked = passed.take(passed.take(SCORE, axis=1).best(MAX_CANDIDATES))
-    return in_batches(settle, suppress(ranked, is_repeat, MAX_CANDIDATES), _BATCH, FIELDS)
+    return in_batches(settle, suppress(ranked, is_repeat, MAX_CANDIDATES), _BATCH, judged[:0])

@@ -47,8 +47,6 @@ class Graph:
 class Tensor:
     """A value in a graph. As in numpy, `//` and `>>` round down, for whole numbers held in floats too."""
 
-    __array_ufunc__ = None  # so that `array + tensor` comes here
-
     def __init__(self, graph: Graph, name: str, dtype: DTypeLike) -> None:
         self.graph, self.name, self.dtype = graph, name, np.dtype(dtype)
 
@@ -77,13 +75,8 @@ class Tensor:
     def __sub__(self, other: Any) -> "Tensor":
         return self.op("Sub", other)
 
-    def __rsub__(self, other: Any) -> "Tensor":
-        return self.like(other) - self
-
     def __mul__(self, other: Any) -> "Tensor":
         return self.op("Mul", other)
-
-    __radd__, __rmul__ = __add__, __mul__
 
     def __matmul__(self, other: Any) -> "Tensor":
         return self.op("MatMul", other)

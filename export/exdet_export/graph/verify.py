@@ -11,7 +11,7 @@ from exdet_export.graph.exemplars import run_stages
 from exdet_export.graph.patch import Cutter
 from exdet_export.graph.tensor import Tensor, arange, columns, concat
 
-SCORE, CONFIDENCE, CLASS, FIELDS = range(4, 8)  # of a judged row, after its edges
+SCORE, CONFIDENCE, CLASS = range(4, 7)  # of a judged row, after its edges
 # Between looks a row is its edges, its place among the candidates, its prior, and a score for each class.
 _PLACE, _PRIOR, _SCORES = range(4, 7)
 _MAX_CORRECTION = 400
@@ -20,9 +20,9 @@ _BATCH = 64
 
 
 def verify(candidates: Tensor, cutter: Cutter, model: Model) -> Tensor:
-    """int64 rows of `FIELDS` for the candidates that no stage rejects, in the same order."""
+    """The int64 judged rows of the candidates that no stage rejects, in the same order."""
     header = model.header
-    width = _SCORES + header["classes"]
+    empty = candidates.like(np.empty((0, _SCORES + header["classes"])))
 
     def look(rows: Tensor, again: bool) -> Tensor:
         mirrored = again and bool(header["mirror_look"])
@@ -33,11 +33,10 @@ def verify(candidates: Tensor, cutter: Cutter, model: Model) -> Tensor:
 
     priors = (candidates.take(4, axis=1) * header["focus_weight"]) >> FOCUS_SHIFT
     rows = concat([candidates[:, :4], columns(arange(candidates.size()), priors)], axis=1)
-    rows = in_batches(lambda batch: look(batch, False), rows, _BATCH, width)
+    rows = in_batches(lambda batch: look(batch, False), rows, _BATCH, empty)
     promising = _score(rows) >= header["second_look"]
-    rows = concat(
-        [rows.keep(~promising), in_batches(lambda batch: look(batch, True), rows.keep(promising), _BATCH, width)]
-    )
+    looked_again = in_batches(lambda batch: look(batch, True), rows.keep(promising), _BATCH, empty)
+    rows = concat([rows.keep(~promising), looked_again])
     rows = rows.take((-rows.take(_PLACE, axis=1)).best(MAX_CANDIDATES))
     score, class_id = _score(rows), rows[:, _SCORES:].cast(np.int32).op("ArgMax", gives=np.int64, axis=1, keepdims=0)
     return concat([rows[:, :4], columns(score, _confidence(score, model), class_id)], axis=1)

@@ -72,12 +72,14 @@ def random_stages(rng, classes, regions, top):
         aspect=256,
         measures=measures,
         trees=trees,
-        floor=np.where(rng.random(count) < 0.3, -300 * np.sqrt(np.arange(count) + 2), -(2**31)),
+        floor=np.where(rng.random(count) < 0.3, -200 * np.sqrt(np.arange(count) + 1), -(2**31)),
         vote=rng.choice([0, 0, 70], count),
         parent=np.where(rng.random(count) < 0.5, -1, rng.integers(-1, np.arange(count))),
         nearest=rng.integers(2 * top, size=count),
         farthest=rng.integers(2 * top, 12 * top, count),
     )
+    dead_ends = (stages["parent"] >= 0) & (rng.random(count) < 0.2)  # never met, so their floors must reject nothing
+    stages["farthest"][dead_ends], stages["floor"][dead_ends] = -1, 9999
     total, ends = measures.sum(), np.repeat(measures.cumsum(), trees)[:, None]
     shape = trees.sum(), layout.TREE_LEAVES - 1
     tested = ends - 1 - rng.integers(np.repeat(measures, trees)[:, None], size=shape)

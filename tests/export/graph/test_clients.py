@@ -22,7 +22,7 @@ PAGE = """<script type="importmap">
 {"imports": {"onnxruntime-web/wasm": "/node_modules/onnxruntime-web/dist/ort.wasm.bundle.min.mjs"}}
 </script>"""
 DETECT = """async pictures => {
-  const { detect } = await import("/example.js");
+  const { detect } = await import(`/example.js?${performance.now()}`);  // afresh, for the new graph
   const results = [];
   for (const picture of pictures) {
     const bitmap = await createImageBitmap(await (await fetch(`data:image/png;base64,${picture}`)).blob());
@@ -57,10 +57,10 @@ def in_browser(program, tmp_path_factory):
     with sync_playwright() as driver:
         tab = driver.chromium.launch(executable_path=program("chromium")).new_page()
         tab.route("**/*", lambda route: route.fulfill(path=site / urlparse(route.request.url).path[1:]))
+        tab.goto("http://localhost/index.html")  # the route answers, so no request leaves the browser
 
         def run(graph, frames):
             (site / "person.onnx").write_bytes(graph)
-            tab.goto("http://site.test/index.html")
             return tab.evaluate(DETECT, [base64.b64encode(cv2.imencode(".png", f)[1]).decode() for f in frames])
 
         yield run

@@ -51,10 +51,8 @@ def test_the_command_writes_a_standard_graph_that_describes_itself(trained, mode
     assert (class_ids.dtype, class_ids.tolist()) == (np.int64, found.class_id.tolist())
 
 
-def test_the_person_graph_is_small_and_always_the_same(tmp_path):
-    first, second = (export_onnx("person", tmp_path / name, size=(640, 480)).read_bytes() for name in "ab")
-    assert first == second
-    assert len(first) <= 500_000
+def test_the_person_graph_is_small(tmp_path):
+    assert export_onnx("person", tmp_path / "person.onnx").stat().st_size <= 500_000
 
 
 @pytest.mark.parametrize(

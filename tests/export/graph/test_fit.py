@@ -46,6 +46,12 @@ def test_the_picture_is_scaled_as_opencv_would_and_its_edge_repeated(fitted, giv
     assert np.abs(fitted(frame) - expected).max() < 1.2  # each of two passes rounds
 
 
+@pytest.mark.parametrize("shape", [(0, 0, 3), (0, 5, 3), (5, 0, 3)])
+def test_an_empty_frame_is_an_error_and_not_a_crash(fitted, shape):
+    with pytest.raises(Exception, match="ONNXRuntimeError"):
+        fitted(np.zeros(shape, np.uint8))
+
+
 def test_fine_stripes_in_a_large_frame_do_not_alias(fitted):
     stripes = np.zeros((1450, 1930, 3), np.uint8)
     stripes[:, ::2] = 255

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import exdet
-from exdet.layout import Descriptor
+from exdet.layout import CELL_UNITS, Descriptor
 from exdet.model import Model
 from exdet_export.graph.check import clutter
 from export.graph.random_models import random_detector
@@ -50,14 +50,21 @@ def test_random_models(client, kind):
     assert np.median(counts) > 20
 
 
-def test_a_frame_with_more_peaks_than_the_runtime_takes(client, trained):
-    model = trained.model
+@pytest.mark.parametrize("overlap", [30, 1024], ids=["peaks", "candidates"])
+def test_a_frame_with_more_than_the_runtime_takes(client, overlap):
+    """Where few peaks are suppressed, the limit on candidates binds; where most are, the limit on peaks does."""
+    model = random_detector(1, Descriptor.DIRECTIONS).model
     gates, stages = model["gates"].copy(), model["stages"].copy()
     gates["floor"], stages["floor"] = 0, -(2**31)
-    lax = exdet.Detector(
-        Model.assemble(model.header, {**model.sections, "gates": gates, "stages": stages}, model.about)
+    settings, sections = (
+        {**model.header, "candidate_overlap": overlap},
+        {**model.sections, "gates": gates, "stages": stages},
     )
-    assert len(client(lax).agreed([clutter(0, 320, 240)])) > 30
+    detector = exdet.Detector(Model.assemble(settings, sections, model.about))
+    # Tiles of two cells, searched at that one scale, make every fourth window a peak.
+    tiles = np.tile(np.random.default_rng(0).integers(256, size=(8, 8, 3), dtype=np.uint8), (30, 40, 1))
+    height = round(4 * model["views"]["object_height"][0] / CELL_UNITS)
+    assert len(client(detector, min_size=height, max_size=height).agreed([tiles])) > 10
 
 
 def test_real_photos(client, real_data):
