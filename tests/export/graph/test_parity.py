@@ -53,7 +53,7 @@ def test_random_models(client, kind):
 @pytest.mark.parametrize("overlap", [30, 1024], ids=["peaks", "candidates"])
 def test_a_frame_with_more_than_the_runtime_takes(client, overlap):
     """Where few peaks are suppressed, the limit on candidates binds; where most are, the limit on peaks does."""
-    model = random_detector(1, Descriptor.DIRECTIONS).model
+    model = random_detector(0, Descriptor.DIRECTIONS).model
     gates, stages = model["gates"].copy(), model["stages"].copy()
     gates["floor"], stages["floor"] = 0, -(2**31)
     settings, sections = (
