@@ -1,7 +1,9 @@
 """What the benchmarks share: the protocols, running a command under measurement, and Markdown tables."""
 
 import argparse
+import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,7 +16,10 @@ import numpy as np
 
 import exdet
 from exdet.model import BUILT_IN
+from exdet.native.library import library
 from exdet_trainer.evaluation import evaluate_model
+from exdet_trainer.geometry import sizes
+from exdet_trainer.kernels import kernels
 
 EXDET = (sys.executable, "-m", "exdet")
 # A process's peak memory starts at its parent's, so a small go-between starts each command and says what it used.
@@ -37,6 +42,7 @@ class Protocol:
     aspect: float = 0
     min_height: float = 0
     calibrate: bool = True  # for a model that learned from another set's boxes
+    timed_at: tuple[int, int] | None = (640, 480)  # None for the photos' own size
 
     def evaluate(self, detector, data):
         scoring = {"aspect": self.aspect, "min_height": self.min_height, "calibrate": self.calibrate}
@@ -46,8 +52,8 @@ class Protocol:
 PROTOCOLS = {
     "inria": Protocol("person", "inria/test.json", 96, "miss rate", aspect=0.41),
     "faces": Protocol("face", "faces/test.json", 40, "recall at 0.1", min_height=40),
-    "kitti_cars": Protocol("car", "kitti_cars/test.json", 25, "AP50", min_height=25, calibrate=False),
-    "video": Protocol("person", "video/pets09_s2l1.json", 56, "AP50", aspect=0.41, min_height=56),
+    "kitti_cars": Protocol("car", "kitti_cars/test.json", 25, "AP50", min_height=25, calibrate=False, timed_at=None),
+    "video": Protocol("person", "video/pets09_s2l1.json", 56, "AP50", aspect=0.41, min_height=56, timed_at=None),
 }
 FIGURES = {
     "AP50": lambda evaluation: 100 * evaluation.ap50,
@@ -86,6 +92,10 @@ def add_models_argument(parser):
     parser.add_argument("--models", type=Path, default=BUILT_IN, metavar="FOLDER", help=text)
 
 
+def add_only_argument(parser, choices):
+    parser.add_argument("--only", nargs="+", choices=list(choices), default=list(choices), help="what to run")
+
+
 def model_path(args, protocol):
     return args.models / f"{protocol.model}.exd"
 
@@ -119,8 +129,55 @@ def measure(*command, environment=None):
     return Cost(cpu, wall, kilobytes / 1024, done.stdout)
 
 
+def write_coco(path, class_names, photos):
+    """Label pictures in `path`'s folder. `photos` maps each file's name to its boxes, classes and ignore flags."""
+    labels = [
+        (image_id, *row) for image_id, columns in enumerate(photos.values()) for row in zip(*columns, strict=True)
+    ]
+    content = {
+        "images": [{"id": image_id, "file_name": name} for image_id, name in enumerate(photos)],
+        "annotations": [
+            {
+                "image_id": image_id,
+                "bbox": [*box[:2].tolist(), *sizes(box).tolist()],
+                "category_id": int(class_id),
+                "iscrowd": int(ignore),
+            }
+            for image_id, box, class_id, ignore in labels
+        ],
+        "categories": [{"id": class_id, "name": name} for class_id, name in enumerate(class_names)],
+    }
+    path.write_text(json.dumps(content))
+    return path
+
+
+def copied_set(folder, class_names, photos, copies=1):
+    """A new set of these photos, each under `copies` names."""
+    folder.mkdir()
+    labels = {}
+    for index, photo in enumerate(photos):
+        names = [f"{copy}-{index}{photo.path.suffix}" for copy in range(copies)]
+        shutil.copyfile(photo.path, folder / names[0])
+        for name in names[1:]:
+            (folder / name).hardlink_to(folder / names[0])
+        labels.update(dict.fromkeys(names, (photo.boxes, photo.class_ids, photo.ignore)))
+    return write_coco(folder / "labels.json", class_names, labels)
+
+
+def timing_frames(dataset, size=(640, 480)):
+    """The protocol's frames: the first 20 photos, at this size unless it is None."""
+    images = [photo.read() for photo in dataset.photos[:20]]
+    return [cv2.resize(image, size, interpolation=cv2.INTER_AREA) for image in images] if size else images
+
+
 def print_table(title, headings, rows):
     """Each row is printed as it comes, since some take minutes."""
     print(f"\n### {title}\n\n| {' | '.join(headings)} |\n|{'---|' * len(headings)}", flush=True)
     for row in rows:
         print(f"| {' | '.join(f'{cell:.1f}' if isinstance(cell, float) else str(cell) for cell in row)} |", flush=True)
+
+
+def compile_kernels():
+    """A first run compiles them, which no figure should include."""
+    library()
+    kernels()

@@ -97,7 +97,7 @@ def test_labelled_photos_raise_recall(trained, synthetic_set, elsewhere):
     adapted = adapt(timid, synthetic_set)
     before, after = (evaluate_model(d, elsewhere).evaluation.overall.at(d.threshold) for d in (timid, adapted))
     assert before.recall < 0.7 and after.recall > 0.9 and after.precision > 0.9
-    assert 44 <= adapted.min_size <= 48
+    assert 35 <= adapted.min_size <= 44
 
 
 def test_a_missed_object_is_learned_in_its_own_class(trained, tmp_path):

@@ -100,8 +100,13 @@ def adapt(
 
 def _least_size(detector: Detector, photos: Sequence[Photo]) -> float:
     heights = np.concatenate([sizes(photo.boxes[~photo.ignore])[:, 1] for photo in photos])
-    wanted = float(np.quantile(heights, 0.03)) if len(heights) else detector.min_size
-    return min(max(wanted, detector.finest_size), detector.min_size)
+    least = float(np.quantile(heights, 0.03)) if len(heights) else math.inf
+    # A few photos will not show the smallest objects of the scene.
+    return (
+        min(max(0.8 * least, detector.finest_size), detector.min_size)
+        if least < detector.min_size
+        else detector.min_size
+    )
 
 
 def _threshold(result: ModelEvaluation) -> float:
