@@ -29,6 +29,7 @@ ROUND_PIXELS = 80e6  # of sheets in a round, at most
 FOCUS_GATES = (4, 16, 64)  # after each round of mining
 FOCUS_ALARMS = 8000  # mined for each window in such a round
 ROUNDS, STEPS = 6, 450  # of the descriptor's training
+MANY_OBJECTS = 8000  # a larger set gets more rounds
 ALARMS = 24_000  # kept in such a round
 EXEMPLARS = 40
 
@@ -72,14 +73,15 @@ class Run:
         )
         self.classifier = settings.shaped(self.classifier)
         self.has_cascades = self.has_focus = False
-        self.rounds, self.rounds_done = max(round(ROUNDS * settings.effort), 2), 0
-        self.steps = max(round(ROUNDS * STEPS * settings.effort / self.rounds), 1)
+        objects = sum(int((~photo.ignore).sum()) for photo in photos)
+        rounds = ROUNDS * settings.effort * min(max(objects / MANY_OBJECTS, 1) ** 0.5, 3)
+        self.rounds, self.rounds_done = max(round(rounds), 2), 0
+        self.steps = max(round(STEPS * rounds / self.rounds), 1)
         self.rounds *= settings.learns_descriptor
         self.scale = min(max(settings.effort, 0.1), 1)  # less effort also means smaller rounds
         self.gates = [max(round(gates * self.scale**0.5), 2) for gates in FOCUS_GATES]
         self.gates += self.gates[-1:] * (settings.effort >= 2)
         self.exemplars = settings.exemplars or round(EXEMPLARS * (self.scale * min(len(class_names), 9)) ** 0.5)
-        objects = sum(int((~photo.ignore).sum()) for photo in photos)
         self.pixels = min(ROUND_PIXELS * self.scale, self.sheets.pixels_for(max(3 * objects, 4000 * self.scale)))
         self._room = np.empty(int(2.5 * self.pixels) + (32 << 20), np.uint8)
 
