@@ -8,6 +8,7 @@ MAX_SIDE = 32768
 MAX_THREADS = 64
 MAX_CANDIDATES = 8192
 BOX_SHIFT = 4  # box edges are in sixteenths of a pixel
+WAITING = 1  # from `exdet_work`: other threads hold all the tasks that are ready
 
 
 class Pixels(IntEnum):
@@ -40,23 +41,26 @@ class Failure(IntEnum):
     SHORT_WORKSPACE = -7
 
 
-# A size of 0 or a negative threshold asks for the model's default.
-REQUEST = np.dtype(
-    [
-        (name, "<i4")
-        for name in (
-            "width",
-            "height",
-            "pixels",
-            "stride",
-            "chroma_stride",
-            "min_size",
-            "max_size",
-            "threshold",
-            "threads",
-        )
-    ]
-)
-BOX = np.dtype(
-    [(name, "<i4") for name in ("left", "top", "right", "bottom", "score", "confidence", "class_id", "exemplar_id")]
-)
+REQUEST_FIELDS = {
+    "width": "in pixels",
+    "height": "in pixels",
+    "pixels": "the pixel format",
+    "stride": "bytes from a row to the next; negative for a frame that is stored bottom up",
+    "chroma_stride": "the same for the two colour planes of YUV420",
+    "min_size": "the least object height to search for, in pixels; 0 for the model's own",
+    "max_size": "the greatest; 0 for any",
+    "threshold": "the least confidence to report; -1 for the model's own",
+    "threads": "how many will work on the frame; 0 counts as 1",
+}
+BOX_FIELDS = {
+    "left": "in sixteenths of a pixel, from 0",
+    "top": "likewise",
+    "right": "exclusive",
+    "bottom": "exclusive",
+    "score": "log-odds, in score units",
+    "confidence": "from 0 to 1, in confidence units",
+    "class_id": "an index into the model's class names",
+    "exemplar_id": "the nearest of the model's exemplars",
+}
+REQUEST = np.dtype([(name, "<i4") for name in REQUEST_FIELDS])
+BOX = np.dtype([(name, "<i4") for name in BOX_FIELDS])

@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         command = _load(name)
         command.configure(parsers[name])
-        command.run(parser.parse_args(argv))
+        command.run(parsers[name].parse_intermixed_args(argv[1:]))
         sys.stdout.flush()
     except ExdetError as error:
         print(f"exdet: {error}", file=sys.stderr)

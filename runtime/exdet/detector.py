@@ -45,21 +45,27 @@ class Detector:
         searched, in pixels. `threshold` drops final boxes of less confidence, and never changes the others.
         `threads` never changes the result.
         """
+        checked, search = as_frame(frame, order), self.search(min_size, max_size, threshold, threads)
+        try:
+            scanner = self._idle.pop()
+        except IndexError:
+            scanner = Scanner()
+        scanner.begin(self.model, checked, *search)
+        scanner.work()
+        found = as_detections(scanner.boxes())
+        self._idle.append(scanner)
+        return found
+
+    def search(
+        self, min_size: float | None, max_size: float | None, threshold: float | None, threads: int = 1
+    ) -> tuple[int, int, int, int]:
+        """A call's options, checked, as the integers that `Scanner.begin` takes."""
         low = self.min_size if min_size is None else round(_checked("min_size", min_size, 1, MAX_SIDE))
         high = 0 if max_size is None else round(min(_checked("max_size", max_size, 1, math.inf), MAX_SIDE))
         if 0 < high < low:
             raise ExdetError(f"max_size {max_size} is under min_size {low}; raise the one or lower the other")
         cut = -1 if threshold is None else math.ceil(_checked("threshold", threshold, 0, 1) * CONFIDENCE_UNITS)
-        threads = int(_checked("threads", threads, 1, MAX_THREADS))
-        try:
-            scanner = self._idle.pop()
-        except IndexError:
-            scanner = Scanner()
-        scanner.begin(self.model, as_frame(frame, order), low, high, cut, threads)
-        scanner.work()
-        found = as_detections(scanner.boxes())
-        self._idle.append(scanner)
-        return found
+        return low, high, cut, int(_checked("threads", threads, 1, MAX_THREADS))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         self.model.save(path)
@@ -73,9 +79,9 @@ def _from_bytes(content: bytes) -> Detector:
 
 
 def _checked(name: str, value: Any, low: float, high: float) -> float:
-    if not (isinstance(value, Real) and low <= float(value) <= high):
+    if not (isinstance(value, int | float | Real) and low <= value <= high):
         raise ExdetError(f"{name} is {value!r}; it must be a number from {low} to {high}")
-    return float(value)
+    return value
 
 
 def as_detections(boxes: np.ndarray) -> Detections:

@@ -13,7 +13,7 @@ _PIXELS = {("bgr", 3): Pixels.BGR, ("rgb", 3): Pixels.RGB, ("bgr", 4): Pixels.BG
 
 class Frame(NamedTuple):
     pixels: Pixels
-    planes: tuple[np.ndarray, np.ndarray, np.ndarray]  # only YUV420 uses the last two
+    planes: tuple[np.ndarray, ...]  # one, or the three of YUV420
 
 
 def as_frame(frame: Any, order: str) -> Frame:
@@ -30,8 +30,7 @@ def as_frame(frame: Any, order: str) -> Frame:
         pixels = _PIXELS[order, frame.shape[2]]
     else:
         raise ExdetError(f"the frame's shape is {frame.shape}; it must be (height, width) or (height, width, 3 or 4)")
-    frame = _in_rows(frame)
-    return Frame(pixels, (frame, frame, frame))
+    return Frame(pixels, (_in_rows(frame),))
 
 
 def _as_planes(frame: Any) -> Frame:

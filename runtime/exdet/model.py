@@ -14,7 +14,7 @@ from exdet.abi import Failure
 from exdet.errors import ExdetError
 from exdet.files import write_atomically
 from exdet.layout import HEADER, MAGIC, MAX_FILE_BYTES, SECTION_ALIGNMENT, SECTIONS, VERSION
-from exdet.native.library import library
+from exdet.native.library import address, library
 
 BUILT_IN = Path(__file__).parent / "models"
 _CAUSES = {
@@ -31,7 +31,8 @@ class Model:
 
     def __init__(self, content: bytes, name: str = "the model") -> None:
         self.content = np.frombuffer(content, np.uint8)
-        if failure := library().exdet_check_model(self.content, len(content)):
+        self.address = address(self.content)
+        if failure := library().exdet_check_model(self.address, len(content)):
             raise ExdetError(f"{name} {_CAUSES[Failure(failure)]}")
         record = np.frombuffer(content, HEADER, 1)[0]
         self.header = {field: int(record[field]) for field in HEADER.names or ()}

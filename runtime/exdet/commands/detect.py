@@ -19,6 +19,7 @@ from exdet.parallel import core_count, ordered_map
 from exdet.sources.video import read_video
 from exdet.text import printable
 
+_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 _ROW = "{:<12} {:>10} {:>7} {:>7} {:>7} {:>7} {:>8}  {}"
 
 
@@ -31,8 +32,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     detector = load(args.model)
-    files = _files(args.inputs, args.draw)
-    print(describe_search(detector, args), file=sys.stderr)
+    search, files = describe_search(detector, args), _files(args.inputs, args.draw)
+    print(search, file=sys.stderr)
 
     def process(
         item: tuple[Path, int | None, np.ndarray | ExdetError | None],
@@ -80,11 +81,7 @@ def _files(inputs: list[Path], drawn: Path | None) -> dict[Path, Path]:
     for given in inputs:
         if not given.exists():
             raise ExdetError(f"{given} does not exist")
-        inside = [given] if not given.is_dir() else [
-            path for path in sorted(given.rglob("*"))
-            if path.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES and not path.name.startswith(".") and path.is_file()
-            and not (output and output != given.resolve() and output.is_relative_to(given.resolve()) and path.resolve().is_relative_to(output))
-        ]  # fmt: skip
+        inside = _inside(given, output) if given.is_dir() else [given]
         if not inside:
             raise ExdetError(f"{given} holds no pictures or videos")
         found += inside
@@ -93,11 +90,19 @@ def _files(inputs: list[Path], drawn: Path | None) -> dict[Path, Path]:
     root = os.path.commonpath([path.absolute().parent.resolve() for path in found])
     copies = {path: output / path.absolute().parent.resolve().relative_to(root) / path.name for path in found}
     for path, copy in copies.items():
-        if path.suffix.lower() not in IMAGE_SUFFIXES | VIDEO_SUFFIXES:
+        if path.suffix.lower() not in _SUFFIXES:
             copies[path] = copy.with_name(f"{copy.name}.jpg")
     if {path.resolve() for path in found} & set(copies.values()):
         raise ExdetError(f"drawing into {drawn} would replace the pictures themselves; choose another folder")
     return copies
+
+
+def _inside(folder: Path, output: Path | None) -> list[Path]:
+    """A folder's pictures and videos, without those that an earlier run drew into a subfolder."""
+    paths = sorted(path for path in folder.rglob("[!.]*") if path.suffix.lower() in _SUFFIXES and path.is_file())
+    if output and folder.resolve() in output.parents:
+        return [path for path in paths if not path.resolve().is_relative_to(output)]
+    return paths
 
 
 def _frames(files: list[Path]) -> Iterator[tuple[Path, int | None, np.ndarray | ExdetError | None]]:

@@ -1,8 +1,11 @@
 """Arguments that several subcommands share."""
 
 import argparse
+import re
 
+from exdet.abi import MAX_SIDE
 from exdet.detector import Detector
+from exdet.images import MAX_PIXELS
 
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:
@@ -16,8 +19,19 @@ def add_search_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threshold", type=float, metavar="T", help="the least confidence to report, from 0 to 1")
 
 
+def frame_size(text: str) -> tuple[int, int]:
+    """An argument's type: WxH."""
+    if not (match := re.fullmatch(r"([1-9]\d{0,8})[xX]([1-9]\d{0,8})", text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a width and a height, such as 640x480")
+    width, height = int(match[1]), int(match[2])
+    if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
+        raise argparse.ArgumentTypeError(f"{text} is over {MAX_SIDE} a side or {MAX_PIXELS // 10**6} megapixels")
+    return width, height
+
+
 def describe_search(detector: Detector, args: argparse.Namespace) -> str:
-    low = max(args.min_size or detector.min_size, detector.finest_size)
+    """Also refuses options that are out of range, before any work."""
+    low = max(detector.search(args.min_size, args.max_size, args.threshold)[0], detector.finest_size)
     heights = f"{low} to {args.max_size} px tall" if args.max_size else f"{low} px tall or more"
     threshold = detector.threshold if args.threshold is None else args.threshold
     return f"searching for objects {heights}, at confidence {threshold:.2f} or more"

@@ -6,7 +6,7 @@ from exdet.abi import BOX, BOX_SHIFT
 from exdet.kernels.language import Bytes, Int16s, Int64s, as_type, kernel
 from exdet.kernels.ranking import make_heap, overlaps, pop_greatest
 from exdet.kernels.records import GATES, VIEWS, Box, Plan, Scan, header_of, section
-from exdet.kernels.vectors import any_lane, load
+from exdet.kernels.vectors import greatest, load
 from exdet.layout import CELL_UNITS, GATE, VIEW
 from exdet.workspace import LEVEL, SCAN
 
@@ -38,7 +38,7 @@ def _find_peaks(model: Bytes, space: Bytes, plan: Plan, keys: Int64s) -> int:
         for y in range(scan.rows):
             row = scores + y * scan.stride
             for block in range(0, scan.columns, 8):
-                if any_lane(load(row + block, 8) >= 0):
+                if greatest(load(row + block, 8)) >= 0:
                     for x in range(block, block + 8):
                         if row[x] >= 0 and _is_peak(scores, scan, x, y):
                             keys[count] = (row[x] - zero) << _PLACE_BITS | _PLACE_MASK ^ (index << 28 | y << 14 | x)

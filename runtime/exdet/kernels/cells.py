@@ -1,112 +1,86 @@
-"""Channels, their integral image, and the grids of cell averages that the focus of attention reads.
+"""The grids of cell averages that the focus of attention reads.
 
-Only the integral image's newest row is kept, so it stays in the first-level cache. Its 16-bit sums wrap, which a
-cell's four corners undo. A level's rows hold `PLANES` planes each, and its edge cells repeat beyond the frame.
+A level's rows hold `PLANES` planes each, and its edge cells repeat beyond the frame.
 """
 
 import numpy as np
 
-from exdet.kernels.language import Bytes, Words, as_type, kernel, local, quotient
-from exdet.kernels.pyramid import row_of
+from exdet.kernels.integral import SUMS, add_rows, clear, integral_items, sum_across
+from exdet.kernels.language import Bytes, Words, as_type, kernel, quotient
 from exdet.kernels.records import Level, Plan, rounded_up
 from exdet.kernels.vectors import (
+    Words16,
     average,
     cast,
-    excess,
     fill,
-    interleave,
     load,
     maximum,
     minimum,
     ramp,
     reinterpret,
     store,
-    take,
     where,
 )
 from exdet.layout import CHANNELS, PLANES
-from exdet.workspace import LEVEL, PLANE
+from exdet.workspace import LEVEL, PLANE, SMALLEST_CELL
 
 _NOISE = 2  # added to a mean before its logarithm, so that flat areas stay quiet
 _FIRST_COLOUR = 6
-_ROW_BUFFERS = 7  # the integral row, one row of cell sums, and the last corners of up to five levels
+_MOST_LEVELS = 8 - SMALLEST_CELL  # on one octave
 
 
 @kernel
-def _row_items(width: int) -> int:
-    return (rounded_up(width, 32) + 160) * CHANNELS
+def _cell_items(width: int) -> int:
+    """Room for the sums of one row of cells."""
+    return SUMS * rounded_up(quotient(width, SMALLEST_CELL), 16)
 
 
 @kernel
 def cells_scratch_bytes(width: int) -> int:
-    return 2 * _ROW_BUFFERS * _row_items(width)
+    return 2 * (integral_items(width) + (1 + _MOST_LEVELS) * _cell_items(width))
 
 
 @kernel
-def _add_row(pyramid: Bytes, octave: int, y: int, integral: Words) -> None:
-    """Move the integral row down by one row of pixels."""
-    planes = as_type(pyramid, PLANE) + 3 * octave
-    luma = planes[0]
-    above, row = row_of(pyramid, luma, max(y - 1, 0)), row_of(pyramid, luma, y)
-    below = row_of(pyramid, luma, min(y + 1, luma.height - 1))
-    blue_row, red_row = row_of(pyramid, planes[1], y >> 1), row_of(pyramid, planes[2], y >> 1)
-    running, pixels = fill(0, np.uint16, CHANNELS), local(np.uint8, 256)
-    for x in range(0, luma.width, 32):
-        left, right, up, down = (
-            load(row + (x - 1), 32),
-            load(row + (x + 1), 32),
-            load(above + x, 32),
-            load(below + x, 32),
-        )
-        across, along = maximum(left, right) - minimum(left, right), maximum(up, down) - minimum(up, down)
-        # A gradient is split between the axis and the diagonal that it lies between.
-        diagonal = minimum(across, along)
-        rising = where((right > left) ^ (down > up), diagonal, 0)
-        blue, red = load(blue_row + (x >> 1), 16), load(red_row + (x >> 1), 16)
-        axes = reinterpret(interleave((excess(across, along), excess(along, across))), np.uint16)
-        diagonals = reinterpret(interleave((rising, diagonal - rising)), np.uint16)
-        light = reinterpret(interleave((maximum(across, along), load(row + x, 32))), np.uint16)
-        colour = reinterpret(interleave((blue, red)), np.uint16)
-        edges = reinterpret(interleave((axes, diagonals)), np.uint32)
-        rest = reinterpret(interleave((light, interleave((colour, colour)))), np.uint32)
-        store(pixels, interleave((edges, rest)))
-        sums = integral + (x + 1) * CHANNELS
-        for at in range(0, 32 * CHANNELS, CHANNELS):
-            running += cast(load(pixels + at, CHANNELS), np.uint16)
-            store(sums + at, load(sums + at, CHANNELS) + running)
+def _logarithms(values: Words16) -> Words16:
+    """16 steps to a doubling, plus a constant. A float's top bits are that logarithm, exactly."""
+    both = reinterpret(values, np.uint32)
+    even = reinterpret(cast(both & 0xFFFF, np.float32), np.uint32) >> 19
+    odd = reinterpret(cast(both >> 16, np.float32), np.uint32) >> 19
+    return reinterpret(even ^ (odd << 16), np.uint16)
+
+
+@kernel
+def _store_logarithms(plane: Bytes, sums: Words16, noise: int) -> None:
+    floor = cast(_logarithms(fill(noise, np.uint16, 16)), np.uint8)
+    store(plane, cast(_logarithms(sums + noise), np.uint8) - floor)
 
 
 @kernel
 def _store_cells(sums: Words, level: Level, planes: Bytes, stride: int) -> None:
-    """Turn a row of interleaved cell sums into planes of values under 128.
+    """Turn a row of cell sums into planes of values under 128.
 
-    Edges and brightness become logarithms, 16 steps to a doubling, so a stump's difference is a ratio that the
-    light does not change. A float's top bits are that logarithm, exactly.
+    Edges and brightness become logarithms, so a stump's difference is a ratio that the light does not change.
     """
     area = level.cell * level.cell
-    floor = reinterpret(cast(fill(_NOISE * area, np.int32, 128), np.float32), np.int32) >> 19
-    is_colour = (ramp(np.int16, 128) & (CHANNELS - 1)) >= _FIRST_COLOUR
-    gain, block = quotient(256, area), local(np.uint8, 128)
+    noise, gain = _NOISE * area, quotient(256, area)
     for x in range(0, level.columns, 16):
-        for part in range(0, 128, 32):
-            cells = cast(load(sums + (x * CHANNELS + part), 32), np.int16)
-            bits = reinterpret(cast(cast(cast(cells + _NOISE * area, np.uint16), np.int32), np.float32), np.int32)
-            logarithm = cast(bits >> 19, np.int16) - take(cast(floor, np.int16), 0, 1, 32)
-            colour = minimum(maximum((((cells - 128 * area) * gain) >> 8) + 64, 0), 127)
-            store(block + part, cast(where(take(is_colour, 0, 1, 32), colour, logarithm), np.uint8))
-        # Four perfect shuffles transpose 16 cells of 8 channels.
-        values = load(block, 128)
-        for _ in range(4):
-            values = interleave((take(values, 0, 1, 64), take(values, 64, 1, 64)))
-        store(block, values)
-        for channel in range(CHANNELS):
-            store(planes + (channel * stride + x), load(block + 16 * channel, 16))
-
-
-@kernel
-def _clear(row: Words, count: int) -> None:
-    for at in range(0, count, 16):
-        store(row + at, fill(0, np.uint16, 16))
+        block, cells = sums + SUMS * x, planes + x
+        across, along, diagonal, rising = (
+            load(block, 16),
+            load(block + 16, 16),
+            load(block + 32, 16),
+            load(block + 48, 16),
+        )
+        # A gradient is split between the axis and the diagonal that it lies between; its magnitude is both parts.
+        _store_logarithms(cells, across - diagonal, noise)
+        _store_logarithms(cells + stride, along - diagonal, noise)
+        _store_logarithms(cells + 2 * stride, rising, noise)
+        _store_logarithms(cells + 3 * stride, diagonal - rising, noise)
+        _store_logarithms(cells + 4 * stride, across + along - diagonal, noise)
+        _store_logarithms(cells + 5 * stride, load(block + 64, 16), noise)
+        for channel in range(_FIRST_COLOUR, CHANNELS):
+            colour = cast(load(block + 16 * (channel - 1), 16), np.int16) - 128 * area
+            store(cells + channel * stride, cast(minimum(maximum(((colour * gain) >> 8) + 64, 0), 127), np.uint8))
 
 
 @kernel
@@ -118,29 +92,25 @@ def pool_band(space: Bytes, plan: Plan, octave: int, top: int, bottom: int, scra
         first += levels[index].octave < octave
         count += levels[index].octave == octave
     luma = as_type(pyramid, PLANE)[3 * octave]
-    items = _row_items(luma.width)
-    integral = as_type(scratch, np.uint16)
-    sums = integral + items
-    _clear(integral, items)
-    end = min(bottom + 6, luma.height & -2)
-    for y in range(top, end + 1 if count else top):
+    integral, items = as_type(scratch, np.uint16), _cell_items(luma.width)
+    sums = integral + integral_items(luma.width)
+    clear(integral, luma.width)
+    y, end = top, luma.height & -2
+    while y <= end:
+        next_y = end + 1
         for index in range(count):
             level = levels[first + index]
             cell, row = level.cell, quotient(y, level.cell)
-            if row * cell != y or y - cell >= bottom:
-                continue
-            corners, previous = sums + (index + 1) * items, fill(0, np.uint16, CHANNELS)
-            for x in range(level.columns):
-                corner = load(integral + (x + 1) * cell * CHANNELS, CHANNELS)
-                strip = corner - load(corners + x * CHANNELS, CHANNELS)
-                store(corners + x * CHANNELS, corner)
-                store(sums + x * CHANNELS, strip - previous)
-                previous = strip
-            if y - cell >= top:
-                at = level.at + (row - 1 + plan.pad_y) * PLANES * plan.cell_stride + plan.pad_x
-                _store_cells(sums, level, space + at, plan.cell_stride)
-        if y < end:
-            _add_row(pyramid, octave, y, integral)
+            if row * cell < bottom:
+                next_y = min(next_y, (row + 1) * cell)
+            if row * cell == y and y - cell < bottom:
+                sum_across(integral, luma.width, cell, level.columns, sums + (index + 1) * items, sums)
+                if y - cell >= top:
+                    at = level.at + (row - 1 + plan.pad_y) * PLANES * plan.cell_stride + plan.pad_x
+                    _store_cells(sums, level, space + at, plan.cell_stride)
+        if next_y <= end:
+            add_rows(pyramid, octave, y, next_y, integral)
+        y = next_y
 
 
 @kernel

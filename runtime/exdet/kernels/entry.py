@@ -1,7 +1,7 @@
 """The compiled library's functions. Each returns a negative `Failure`, or what its docstring says."""
 
 from exdet.abi import BOX, Failure, Step
-from exdet.kernels.language import Bytes, as_type, kernel
+from exdet.kernels.language import Bytes, address_of, as_type, kernel
 from exdet.kernels.plan import make_plan, request_is_valid
 from exdet.kernels.records import Boxes, Requests
 from exdet.kernels.schedule import work
@@ -24,6 +24,8 @@ def _begin(model: Bytes, model_size: int, request: Requests, workspace: Bytes, w
         return needed
     if workspace_size < needed:
         return Failure.SHORT_WORKSPACE.value
+    if address_of(workspace) & 3:  # ARM's atomic instructions would fault
+        return Failure.INVALID_REQUEST.value
     make_plan(model, request[0], workspace, True)
     return 0
 
@@ -40,13 +42,13 @@ def _collect(workspace: Bytes, boxes: Boxes, capacity: int) -> int:
 def exdet_check_model(model: Bytes, model_size: int) -> int:
     """0 for a sound model. Only this function tests the checksum; the others test all that memory safety needs."""
     failure = check_structure(model, model_size)
-    if failure in (0, Failure.INVALID_MODEL.value) and not checksum_is_right(model):
+    if (not failure or failure == Failure.INVALID_MODEL.value) and not checksum_is_right(model):
         return Failure.WRONG_CHECKSUM.value
     return failure
 
 
 def exdet_workspace_size(model: Bytes, model_size: int, request: Requests) -> int:
-    """The bytes of workspace that this request needs."""
+    """The bytes of workspace that this request needs, at an address that is a multiple of 4; 64 is fastest."""
     return _workspace_size(model, model_size, request)
 
 
@@ -78,11 +80,13 @@ def exdet_begin(model: Bytes, model_size: int, request: Requests, workspace: Byt
 def exdet_work(
     model: Bytes, request: Requests, frame: Bytes, cb: Bytes, cr: Bytes, workspace: Bytes, worker: int, last_step: int
 ) -> int:
-    """Work on a planned frame until `last_step` is done: 0. Each thread passes its own `worker`, counted from 0."""
+    """Work on a planned frame until `last_step` is done: 0. Each thread passes its own `worker`, counted from 0.
+
+    WAITING means that the others hold all the tasks that are ready: give up the core for a moment, and call again.
+    """
     if not (0 <= worker < max(request[0].threads, 1) and 0 <= last_step <= Step.MERGE.value):
         return Failure.INVALID_REQUEST.value
-    work(model, request[0], frame, cb, cr, workspace, worker, last_step)
-    return 0
+    return work(model, request[0], frame, cb, cr, workspace, worker, last_step)
 
 
 def exdet_collect(workspace: Bytes, boxes: Boxes, capacity: int) -> int:

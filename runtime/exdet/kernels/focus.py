@@ -1,20 +1,25 @@
-"""The focus of attention: a cascade of stumps on differences of cells, 32 windows at a time."""
+"""The focus of attention: a cascade of stumps on differences of cells, a register of windows at a time.
+
+Each gate runs over a list of the blocks of windows that are still alive, so its stumps stay in registers.
+"""
 
 import numpy as np
 
-from exdet.kernels.language import Bytes, as_type, kernel
-from exdet.kernels.records import GATES, STUMPS, VIEWS, Plan, Scan, header_of, section
-from exdet.kernels.vectors import any_lane, cast, fill, load, ramp, store, where
+from exdet.kernels.language import Bytes, Int8s, Int16s, Int32s, as_type, kernel, local
+from exdet.kernels.records import GATES, STUMPS, VIEWS, Plan, Scan, Stumps, header_of, section
+from exdet.kernels.vectors import REGISTER_BYTES, cast, fill, greatest, load, ramp, store, where
 from exdet.layout import GATE, PLANES, STUMP, STUMPS_PER_GATE, VIEW
 from exdet.workspace import LEVEL
 
 REJECTED = -32768  # all the votes of a view cannot lift this to zero
+_LIST_ITEMS = 2 * 128  # two offsets for each block; few enough blocks for their cells to stay in the cache
+_GATE_CELLS, _GATE_LANES = 2 * STUMPS_PER_GATE, STUMPS_PER_GATE * REGISTER_BYTES
 
 
 @kernel
 def locate_stumps(model: Bytes, space: Bytes, plan: Plan) -> None:
     """Work out where each stump's two cells lie from a window's corner."""
-    stumps, offsets = as_type(section(model, STUMPS), STUMP), as_type(space + plan.offsets_at, np.uint32)
+    stumps, offsets = as_type(section(model, STUMPS), STUMP), as_type(space + plan.offsets_at, np.int32)
     stride = plan.cell_stride
     for index in range(header_of(model).gates * STUMPS_PER_GATE):
         stump = stumps[index]
@@ -23,28 +28,52 @@ def locate_stumps(model: Bytes, space: Bytes, plan: Plan) -> None:
 
 
 @kernel
+def _pass_gate(
+    stumps: Stumps, offsets: Int32s, floor: int, cells: Int8s, scores: Int16s, blocks: Int32s, count: int
+) -> int:
+    """Add a gate's votes to the listed blocks. The list keeps those with a window left, and this is their number."""
+    places, splits, votes = local(np.int64, _GATE_CELLS), local(np.int8, _GATE_LANES), local(np.uint8, _GATE_LANES)
+    for index in range(STUMPS_PER_GATE):
+        places[2 * index], places[2 * index + 1] = offsets[2 * index], offsets[2 * index + 1]
+        store(splits + index * REGISTER_BYTES, fill(stumps[index].split, np.int8, REGISTER_BYTES))
+        store(votes + index * REGISTER_BYTES, fill(stumps[index].vote, np.uint8, REGISTER_BYTES))
+    kept = 0
+    for block in range(count):
+        corner_at, scores_at = blocks[2 * block], blocks[2 * block + 1]
+        corner, won = cells + corner_at, fill(0, np.uint8, REGISTER_BYTES)
+        for index in range(STUMPS_PER_GATE):
+            a, b = (
+                load(corner + places[2 * index], REGISTER_BYTES),
+                load(corner + places[2 * index + 1], REGISTER_BYTES),
+            )
+            at = index * REGISTER_BYTES
+            won += where(a - b > load(splits + at, REGISTER_BYTES), load(votes + at, REGISTER_BYTES), 0)
+        sums = load(scores + scores_at, REGISTER_BYTES) + cast(won, np.int16)
+        store(scores + scores_at, where(sums >= floor, sums, REJECTED))
+        blocks[2 * kept], blocks[2 * kept + 1] = corner_at, scores_at
+        kept += greatest(sums) >= floor
+    return kept
+
+
+@kernel
 def score_windows(model: Bytes, space: Bytes, plan: Plan, scan: Scan, top: int, bottom: int) -> None:
     """Write the sum of votes for rows `top` to `bottom` of a scan's windows; it is negative for a rejected one."""
-    count, columns = as_type(section(model, VIEWS), VIEW)[scan.view_id].gates, scan.columns
-    gates = as_type(section(model, GATES), GATE) + scan.first_gate
-    stumps = as_type(section(model, STUMPS), STUMP) + scan.first_gate * STUMPS_PER_GATE
-    offsets = as_type(space + plan.offsets_at, np.uint32) + 2 * scan.first_gate * STUMPS_PER_GATE
+    first, columns = scan.first_gate, scan.columns
+    last = first + as_type(section(model, VIEWS), VIEW)[scan.view_id].gates
+    gates, stumps = as_type(section(model, GATES), GATE), as_type(section(model, STUMPS), STUMP)
+    offsets, scores = as_type(space + plan.offsets_at, np.int32), as_type(space + scan.at, np.int16)
     cells = as_type(space + as_type(space + plan.levels_at, LEVEL)[scan.level].at, np.int8)
-    for y in range(top, bottom):
-        row = cells + ((scan.top + y) * PLANES * plan.cell_stride + scan.left)
-        results = as_type(space + scan.at, np.int16) + y * scan.stride
-        for x in range(0, columns, 32):
-            corner = row + x
-            scores = where(ramp(np.int16, 32) < columns - x, fill(0, np.int16, 32), REJECTED)
-            for gate in range(count):
-                votes = fill(0, np.uint8, 32)
-                for step in range(STUMPS_PER_GATE):
-                    index = gate * STUMPS_PER_GATE + step
-                    difference = load(corner + offsets[2 * index], 32) - load(corner + offsets[2 * index + 1], 32)
-                    votes += where(difference > stumps[index].split, fill(stumps[index].vote, np.uint8, 32), 0)
-                scores += cast(votes, np.int16)
-                alive = scores >= min(max(gates[gate].floor, 0), 32767)
-                scores = where(alive, scores, REJECTED)
-                if not any_lane(alive):
-                    break
-            store(results + x, scores)
+    blocks, x, y = local(np.int32, _LIST_ITEMS), 0, top
+    while y < bottom:
+        count = 0
+        while y < bottom and 2 * count < _LIST_ITEMS:
+            at, is_inside = y * scan.stride + x, ramp(np.int16, REGISTER_BYTES) < columns - x
+            store(scores + at, where(is_inside, fill(0, np.int16, REGISTER_BYTES), REJECTED))
+            blocks[2 * count], blocks[2 * count + 1] = (scan.top + y) * PLANES * plan.cell_stride + scan.left + x, at
+            count += 1
+            x, y = (x + REGISTER_BYTES, y) if x + REGISTER_BYTES < columns else (0, y + 1)
+        for gate in range(first, last):
+            floor, index = min(max(gates[gate].floor, 0), 32767), gate * STUMPS_PER_GATE
+            count = _pass_gate(stumps + index, offsets + 2 * index, floor, cells, scores, blocks, count)
+            if count == 0:
+                break

@@ -107,7 +107,8 @@ class Call:
     def access(self, address: Any, item: Any) -> Any:
         """Every read and write takes its address from here, so that a checked build sees them all."""
         if CHECKED:
-            size = self.context.get_constant(types.int64, self.context.get_abi_sizeof(item))
+            lanes, lane = (item.count, item.element) if isinstance(item, ir.VectorType) else (1, item)
+            size = ir.IntType(64)(lanes * self.context.get_abi_sizeof(lane))  # a vector's own size includes padding
             self.invoke("exdet_check_access", ir.VoidType(), address, size)
         return self.builder.bitcast(address, item.as_pointer())
 
@@ -146,6 +147,11 @@ def named_type(argument: types.Type) -> types.Type:
 def as_type(call: Call, pointer: Any, item: Any) -> Any:
     """The same address with another item type."""
     return pointer
+
+
+@primitive(lambda pointer: types.int64)
+def address_of(call: Call, pointer: Any) -> Any:
+    return call.builder.ptrtoint(pointer, ir.IntType(64))
 
 
 @primitive(lambda item, count: Pointer(named_type(item)))

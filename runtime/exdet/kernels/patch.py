@@ -3,12 +3,16 @@
 import numpy as np
 
 from exdet.abi import BOX_SHIFT
+from exdet.kernels.instructions import look_up
 from exdet.kernels.language import Bytes, as_type, kernel, quotient
 from exdet.kernels.records import Box, Header, Plane, Pose, rounded_up
 from exdet.kernels.vectors import (
+    Ints8,
+    Words8,
     cast,
     fill,
     gather,
+    greatest,
     interleave,
     load,
     maximum,
@@ -43,10 +47,23 @@ def pose_of(header: Header, box: Box, mirrored: bool, pose: Pose) -> None:
 
 
 @kernel
+def _sixteenths(positions: Ints8) -> Words8:
+    return cast(positions >> (POSE_SHIFT - 4), np.uint16) & 15
+
+
+@kernel
+def _blend(upper: Words8, lower: Words8, across: Words8, down: Words8, out: Bytes) -> None:
+    """`upper` and `lower` hold two neighbouring pixels in each lane."""
+    before = fill(16, np.uint16, 8) - across
+    top, bottom = (upper & 255) * before + (upper >> 8) * across, (lower & 255) * before + (lower >> 8) * across
+    store(out, cast(((top << 4) + (bottom - top) * down + 128) >> 8, np.uint8))
+
+
+@kernel
 def _resample(
     pyramid: Bytes, plane: Plane, shrink: int, pose: Pose, coarse: int, width: int, height: int, out: Bytes
 ) -> None:
-    """Bilinear samples, `1 << coarse` patch pixels apart, of a plane that is `1 << shrink` times smaller than the frame."""
+    """Bilinear samples, `1 << coarse` patch pixels apart, of a plane `1 << shrink` times smaller than the frame."""
     pixels, stride = pyramid + plane.at, plane.stride
     right_x, right_y = pose.right_x << coarse >> shrink, pose.right_y << coarse >> shrink
     down_x, down_y = pose.down_x << coarse >> shrink, pose.down_y << coarse >> shrink
@@ -55,19 +72,26 @@ def _resample(
     first_y = (pose.y >> shrink) - half - (((width - 1) * right_y + (height - 1) * down_y) >> 1)
     last_x, last_y = (plane.width - 1) << POSE_SHIFT, ((plane.height - 1) << POSE_SHIFT) - 1
     below = pixels + (stride if plane.height > 1 else 0)
-    for row in range(height):
-        xs = ramp(np.int32, 8) * right_x + (first_x + row * down_x)
-        ys = ramp(np.int32, 8) * right_y + (first_y + row * down_y)
-        for column in range(0, width, 8):
-            x, y = maximum(minimum(xs, last_x), 0), maximum(minimum(ys, last_y), 0)
-            at = (y >> POSE_SHIFT) * stride + (x >> POSE_SHIFT)
-            upper, lower = gather(pixels, at, np.uint16), gather(below, at, np.uint16)
-            across, down = cast(x >> (POSE_SHIFT - 4), np.uint16) & 15, cast(y >> (POSE_SHIFT - 4), np.uint16) & 15
-            top = ((upper & 255) << 4) + ((upper >> 8) - (upper & 255)) * across
-            bottom = ((lower & 255) << 4) + ((lower >> 8) - (lower & 255)) * across
-            store(out + (row * width + column), cast(((top << 4) + (bottom - top) * down + 128) >> 8, np.uint8))
-            xs += 8 * right_x
-            ys += 8 * right_y
+    for column in range((width - 1) & -8, -1, -8):  # backwards, since the last vector of a row overruns into the next
+        xs, target = ramp(np.int32, 8) * right_x + (first_x + column * right_x), out + column
+        x = maximum(minimum(xs, last_x), 0)
+        start = -greatest(fill(0, np.int32, 8) - (x >> POSE_SHIFT))
+        lefts = (x >> POSE_SHIFT) - start
+        if right_y == 0 and down_x == 0 and greatest(lefts) < 15:  # as a rule, one load a row holds all the pixels
+            pairs, across = reinterpret(cast(lefts, np.uint16) * 0x101 + 0x100, np.uint8), _sixteenths(x)
+            for row in range(height):
+                y = max(min(first_y + row * down_y, last_y), 0)
+                at, down = (y >> POSE_SHIFT) * stride + start, fill(y >> (POSE_SHIFT - 4) & 15, np.uint16, 8)
+                upper = reinterpret(look_up(load(pixels + at, 16), pairs), np.uint16)
+                lower = reinterpret(look_up(load(below + at, 16), pairs), np.uint16)
+                _blend(upper, lower, across, down, target + row * width)
+            continue
+        ys = ramp(np.int32, 8) * right_y + (first_y + column * right_y)
+        for row in range(height):
+            x, turned = maximum(minimum(xs + row * down_x, last_x), 0), maximum(minimum(ys + row * down_y, last_y), 0)
+            places = (turned >> POSE_SHIFT) * stride + (x >> POSE_SHIFT)
+            upper, lower = gather(pixels, places, np.uint16), gather(below, places, np.uint16)
+            _blend(upper, lower, _sixteenths(x), _sixteenths(turned), target + row * width)
 
 
 @kernel

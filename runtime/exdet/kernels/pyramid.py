@@ -3,10 +3,14 @@
 import numpy as np
 
 from exdet.abi import Pixels
+from exdet.kernels.instructions import byte_pairs
 from exdet.kernels.language import Bytes, as_type, kernel, local
 from exdet.kernels.records import Plane, Request
-from exdet.kernels.vectors import Bytes32, Words16, average, cast, fill, load, reinterpret, store, take
+from exdet.kernels.vectors import Bytes32, Words16, average, cast, fill, load, store, take
 from exdet.workspace import PLANE
+
+_RED, _GREEN, _BLUE = 77, 150, 29  # in 256ths
+_CB_GAIN, _CR_GAIN = 72, 91  # in 128ths
 
 
 @kernel
@@ -16,15 +20,14 @@ def row_of(pyramid: Bytes, plane: Plane, y: int) -> Bytes:
 
 @kernel
 def _halved(upper: Bytes32, lower: Bytes32) -> Words16:
-    pairs = reinterpret(average(upper, lower), np.uint16)
-    return ((pairs & 255) + (pairs >> 8)) >> 1  # rounds down, to offset the average's rounding up
+    return byte_pairs(average(upper, lower)) >> 1  # rounds down, to offset the average's rounding up
 
 
 @kernel
-def _brightness(red: Bytes32, green: Bytes32, blue: Bytes32) -> Bytes32:
+def _brightness(first: Bytes32, green: Bytes32, third: Bytes32, is_rgb: bool) -> Bytes32:
     """BT.601, as cameras and JPEG compute it."""
-    weighted = cast(red, np.uint16) * 77 + cast(green, np.uint16) * 150 + cast(blue, np.uint16) * 29
-    return cast((weighted + 128) >> 8, np.uint8)
+    outer = cast(first, np.uint16) * (_RED if is_rgb else _BLUE) + cast(third, np.uint16) * (_BLUE if is_rgb else _RED)
+    return cast((outer + cast(green, np.uint16) * _GREEN + 128) >> 8, np.uint8)
 
 
 @kernel
@@ -37,19 +40,18 @@ def _convert_block(upper: Bytes, lower: Bytes, pixels: int, luma: Bytes, stride:
     """Two rows of 32 colour pixels."""
     if pixels < Pixels.BGRX.value:
         top, bottom = load(upper, 96), load(lower, 96)
-        blue, green, red = take(top, 0, 3, 32), take(top, 1, 3, 32), take(top, 2, 3, 32)
-        blue2, green2, red2 = take(bottom, 0, 3, 32), take(bottom, 1, 3, 32), take(bottom, 2, 3, 32)
+        first, green, third = take(top, 0, 3, 32), take(top, 1, 3, 32), take(top, 2, 3, 32)
+        first2, green2, third2 = take(bottom, 0, 3, 32), take(bottom, 1, 3, 32), take(bottom, 2, 3, 32)
     else:
         top4, bottom4 = load(upper, 128), load(lower, 128)
-        blue, green, red = take(top4, 0, 4, 32), take(top4, 1, 4, 32), take(top4, 2, 4, 32)
-        blue2, green2, red2 = take(bottom4, 0, 4, 32), take(bottom4, 1, 4, 32), take(bottom4, 2, 4, 32)
-    if pixels & 1:
-        red, blue, red2, blue2 = blue, red, blue2, red2
-    y, y2 = _brightness(red, green, blue), _brightness(red2, green2, blue2)
+        first, green, third = take(top4, 0, 4, 32), take(top4, 1, 4, 32), take(top4, 2, 4, 32)
+        first2, green2, third2 = take(bottom4, 0, 4, 32), take(bottom4, 1, 4, 32), take(bottom4, 2, 4, 32)
+    is_rgb = pixels & 1 == 1
+    y, y2 = _brightness(first, green, third, is_rgb), _brightness(first2, green2, third2, is_rgb)
     store(luma, y)
     store(luma + stride, y2)
-    _store_colour(cb, _halved(blue, blue2), _halved(y, y2), 72)
-    _store_colour(cr, _halved(red, red2), _halved(y, y2), 91)
+    _store_colour(cr if is_rgb else cb, _halved(first, first2), _halved(y, y2), _CR_GAIN if is_rgb else _CB_GAIN)
+    _store_colour(cb if is_rgb else cr, _halved(third, third2), _halved(y, y2), _CB_GAIN if is_rgb else _CR_GAIN)
 
 
 @kernel

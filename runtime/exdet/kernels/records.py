@@ -11,6 +11,7 @@ from exdet.layout import HEADER, SECTION_ALIGNMENT, SECTIONS
 
 Header = Annotated[Any, from_dtype(layout.HEADER)]
 View = Annotated[Any, from_dtype(layout.VIEW)]
+Stumps = Annotated[Any, Pointer(from_dtype(layout.STUMP))]
 Layer = Annotated[Any, from_dtype(layout.LAYER)]
 Request = Annotated[Any, from_dtype(abi.REQUEST)]
 Requests = Annotated[Any, Pointer(from_dtype(abi.REQUEST))]
@@ -52,7 +53,8 @@ def _size_rule(item: np.dtype, factors: tuple[str | int, ...]) -> tuple[int, ...
     return (item.itemsize * int(np.prod([n for n in factors if isinstance(n, int)])), *words, 0, 0)[:3]
 
 
-_SIZE_RULES = tuple(number for _, item, factors in SECTIONS for number in _size_rule(item, factors))
+# An array, because indexing a tuple can raise, and raising needs Python.
+_SIZE_RULES = np.array([number for _, item, factors in SECTIONS for number in _size_rule(item, factors)], np.int32)
 
 
 @kernel

@@ -5,7 +5,7 @@ No two tasks of a step write the same bytes, so the result does not depend on wh
 
 import numpy as np
 
-from exdet.abi import BOX, Step
+from exdet.abi import BOX, WAITING, Step
 from exdet.kernels.candidates import pick_candidates
 from exdet.kernels.cells import finish_level, pool_band
 from exdet.kernels.focus import locate_stumps, score_windows
@@ -18,6 +18,7 @@ from exdet.workspace import LEVEL, PLAN, SCAN
 
 # Cells take two rounds of tasks; every other step takes one.
 _PYRAMID, _POOL, _FINISH, _FOCUS, _CANDIDATES, _EXEMPLARS, _MERGE = range(7)
+_PATIENCE = 1 << 16  # idle turns, each a few nanoseconds; a longer wait means that a task's thread has lost its core
 
 
 @kernel
@@ -79,15 +80,20 @@ def _run_task(
 @kernel
 def work(
     model: Bytes, request: Request, frame: Bytes, cb: Bytes, cr: Bytes, space: Bytes, worker: int, last: int
-) -> None:
-    """Take tasks until the `Step` `last` is done. A thread only ever waits for tasks that others are running."""
+) -> int:
+    """Take tasks until the `Step` `last` is done: 0. A long wait for tasks that others are running gives `WAITING`."""
     plan, taken = as_type(space, PLAN)[0], as_type(space, np.int32)
     done, scratch, first = taken + 1, space + (plan.scratch_at + worker * plan.scratch_bytes), 0
     for phase in range(last + 1 + (last >= Step.CELLS.value)):
-        end = first + _task_count(request, plan, phase)
+        end, idle = first + _task_count(request, plan, phase), 0
         while read_shared(done) < end:
             task = read_shared(taken)
             if task < end and claim(taken, task):
                 _run_task(model, request, frame, cb, cr, space, scratch, phase, task - first)
                 increment_shared(done)
+            elif task >= end:
+                idle += 1
+                if idle == _PATIENCE:
+                    return WAITING
         first = end
+    return 0

@@ -3,7 +3,7 @@
 import numpy as np
 
 from exdet.abi import MAX_SIDE, Failure
-from exdet.kernels.describe import convolved
+from exdet.kernels.convolution import convolved
 from exdet.kernels.language import Bytes, as_type, kernel
 from exdet.kernels.records import (
     CONFIDENCE,
@@ -46,6 +46,7 @@ from exdet.layout import (
 
 _MAGIC = int.from_bytes(MAGIC, "little")
 _CHECKSUM_END = 16
+_MOST_PRODUCTS = 1 << 28  # for one candidate, some milliseconds; without a limit, a small file could stall a frame
 
 
 @kernel
@@ -125,7 +126,7 @@ def _focus_is_valid(model: Bytes) -> bool:
 def _layers_are_valid(model: Bytes) -> bool:
     header, layers = header_of(model), as_type(section(model, LAYERS), LAYER)
     width, height, depth = header.patch_width >> 1, header.patch_height >> 1, PATCH_DEPTH
-    weights = biases = 0
+    weights = biases = products = 0
     for index in range(header.layers):
         layer = layers[index]
         valid = (
@@ -138,10 +139,11 @@ def _layers_are_valid(model: Bytes) -> bool:
         )
         if not valid:
             return False
-        weights += layer.kernel * layer.kernel * depth * layer.outputs
-        biases += layer.outputs
+        size = layer.kernel * layer.kernel * depth * layer.outputs
         width, height, depth = convolved(width, layer), convolved(height, layer), layer.outputs
-    return weights == header.weights and biases == header.biases and width * height * depth == header.descriptor_bytes
+        weights, biases, products = weights + size, biases + depth, products + size * width * height
+    fits = weights == header.weights and biases == header.biases and width * height * depth == header.descriptor_bytes
+    return fits and products <= _MOST_PRODUCTS
 
 
 @kernel

@@ -27,18 +27,26 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(item, vector.lanes))
 
 
+REGISTER_BYTES = 32 if ISA == "avx2" else 16
+REGISTER_WORDS = REGISTER_BYTES // 2
+
+Register = Annotated[Any, Vector(types.uint8, REGISTER_BYTES)]
 Bytes32 = Annotated[Any, Vector(types.uint8, 32)]
+Ints8 = Annotated[Any, Vector(types.int32, 8)]
+Words8 = Annotated[Any, Vector(types.uint16, 8)]
 Words16 = Annotated[Any, Vector(types.uint16, 16)]
 
 
-def _pick(call: Call, a: Any, b: Any, lanes: Iterable[int]) -> Any:
+def pick(call: Call, a: Any, b: Any, lanes: Iterable[int]) -> Any:
+    """For primitives: these lanes of `a` followed by `b`."""
     order = list(lanes)
     return call.builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), len(order))(order))
 
 
-def _spread(call: Call, scalar: Any, lanes: int) -> Any:
+def spread(call: Call, scalar: Any, lanes: int) -> Any:
+    """For primitives: a scalar in every lane."""
     one = call.builder.insert_element(ir.VectorType(scalar.type, 1)(None), scalar, ir.IntType(32)(0))
-    return _pick(call, one, one, [0] * lanes)
+    return pick(call, one, one, [0] * lanes)
 
 
 def _like(call: Call, index: int, value: Any, vector: Vector) -> Any:
@@ -46,7 +54,7 @@ def _like(call: Call, index: int, value: Any, vector: Vector) -> Any:
         if call.types[index] != vector:
             raise TypeError(f"expected {vector}, got {call.types[index]}")
         return value
-    return _spread(call, call.convert(index, value, vector.item), vector.lanes)
+    return spread(call, call.convert(index, value, vector.item), vector.lanes)
 
 
 def _llvm(call: Call, name: str, returns: Any, *arguments: Any) -> Any:
@@ -155,7 +163,18 @@ def reinterpret(call: Call, vector: Any, item: Any) -> Any:
 def take(call: Call, vector: Any, start: Any, step: Any, lanes: Any) -> Any:
     """Lanes `start`, `start + step`, ...; all three numbers are constants."""
     start, step, lanes = (argument.literal_value for argument in call.types[1:])
-    return _pick(call, vector, vector, range(start, start + step * lanes, step))
+    return pick(call, vector, vector, range(start, start + step * lanes, step))
+
+
+@primitive(lambda vector, times: Vector(vector.item, vector.lanes * times.literal_value))
+def repeat(call: Call, vector: Any, times: Any) -> Any:
+    """Each lane a constant number of times."""
+    return pick(call, vector, vector, (lane // call.types[1].literal_value for lane in range(call.result.lanes)))
+
+
+@primitive(lambda a, b: Vector(a.item, 2 * a.lanes))
+def join(call: Call, a: Any, b: Any) -> Any:
+    return pick(call, a, b, range(call.result.lanes))
 
 
 @primitive(lambda vectors: Vector(vectors.dtype.item, vectors.dtype.lanes * vectors.count))
@@ -164,8 +183,8 @@ def interleave(call: Call, vectors: Any) -> Any:
     count, lanes = call.types[0].count, call.types[0].dtype.lanes
     parts = [call.builder.extract_value(vectors, index % count) for index in range(1 << (count - 1).bit_length())]
     while len(parts) > 2:
-        parts = [_pick(call, a, b, range(2 * a.type.count)) for a, b in zip(parts[::2], parts[1::2], strict=True)]
-    return _pick(call, parts[0], parts[1], (part * lanes + lane for lane in range(lanes) for part in range(count)))
+        parts = [pick(call, a, b, range(2 * a.type.count)) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+    return pick(call, parts[0], parts[1], (part * lanes + lane for lane in range(lanes) for part in range(count)))
 
 
 @primitive(lambda mask, a, b: a)
@@ -173,9 +192,10 @@ def where(call: Call, mask: Any, a: Any, b: Any) -> Any:
     return call.builder.select(mask, a, _like(call, 2, b, call.result))
 
 
-@primitive(lambda mask: types.boolean)
-def any_lane(call: Call, mask: Any) -> Any:
-    return _llvm(call, "vector.reduce.or", ir.IntType(1), mask)
+@primitive(lambda vector: vector.item)
+def greatest(call: Call, vector: Any) -> Any:
+    """Of signed lanes."""
+    return _llvm(call, "vector.reduce.smax", vector.type.element, vector)
 
 
 @primitive(lambda vector: vector.item)
@@ -197,33 +217,3 @@ def average(call: Call, a: Any, b: Any) -> Any:
 def multiply_add(call: Call, a: Any, b: Any, c: Any) -> Any:
     """`a * b + c` on real lanes, fused where the processor can. Only the trainer computes with reals."""
     return _llvm(call, "fmuladd", a.type, a, _like(call, 1, b, call.result), c)
-
-
-# x86 multiplies bytes and adds neighbours in one instruction. NEON is fastest when neighbours keep separate sums.
-# The compiler renames "target." to "llvm." once the IR is safe from numba's own, host-only code generator.
-_PAIR_INSTRUCTIONS = {"avx2": ("target.x86.avx2.pmadd.ub.sw", 32), "ssse3": ("target.x86.ssse3.pmadd.ub.sw.128", 16)}
-TARGET_FUNCTIONS = [name for name, _ in _PAIR_INSTRUCTIONS.values()]
-PAIR_SUM_LANES = 16 if ISA in _PAIR_INSTRUCTIONS else 32
-
-
-@primitive(lambda pair, weights: Vector(types.int16, PAIR_SUM_LANES))
-def pair_products(call: Call, pair: Any, weights: Any) -> Any:
-    """Two bytes under 128, as one uint16, times 16 pairs of int8 weights. Add these up, then call `pair_sums`."""
-    builder, sums = call.builder, call.ir_type(call.result)
-    values = builder.bitcast(_spread(call, pair, 16), weights.type)
-    if ISA not in _PAIR_INSTRUCTIONS:
-        return builder.mul(builder.sext(values, sums), builder.sext(weights, sums))
-    name, width = _PAIR_INSTRUCTIONS[ISA]
-    returns = ir.VectorType(ir.IntType(16), width // 2)
-    parts = [
-        call.invoke(name, returns, *(_pick(call, v, v, range(at, at + width)) for v in (values, weights)))
-        for at in range(0, 32, width)
-    ]
-    return _pick(call, parts[0], parts[-1], range(16))
-
-
-@primitive(lambda products: Vector(types.int16, 16))
-def pair_sums(call: Call, products: Any) -> Any:
-    if PAIR_SUM_LANES == 16:
-        return products
-    return call.builder.add(*(_pick(call, products, products, range(first, 32, 2)) for first in (0, 1)))

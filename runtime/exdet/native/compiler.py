@@ -12,6 +12,16 @@ from typing import Any
 
 from exdet.native.target import Target
 
+# Only short loops of constant length are unrolled, and whole, so that the small arrays in them become registers.
+_UNROLLING = (
+    "-unroll-threshold=3000",
+    "-unroll-full-max-count=12",
+    "-unroll-runtime=false",
+    "-unroll-allow-partial=false",
+    "-unroll-allow-peeling=false",
+)
+_STEPPING = ("-lsr-preferred-addressing-mode=postindexed",)  # NEON's loads can step their address for free
+
 
 def compile_object(module: str, target: Target, *, checked: bool = False, assembly: bool = False) -> bytes:
     """Machine code for the functions in `module.EXPORTS`, or its assembly text.
@@ -37,8 +47,8 @@ def _translate(module: str) -> Any:
     import numba
     from llvmlite import binding
 
+    from exdet.kernels.instructions import TARGET_FUNCTIONS
     from exdet.kernels.language import OPTIONS, signature
-    from exdet.kernels.vectors import TARGET_FUNCTIONS
 
     # numba links all that it compiles, so these need an address, though nothing runs here.
     for name in (*TARGET_FUNCTIONS, "exdet_check_access"):
@@ -71,6 +81,8 @@ def _main(module: str, triple: str, cpu: str, features: str, form: str) -> None:
         for line in str(code).splitlines()
     )
     code = binding.parse_assembly(text)
+    for option in _UNROLLING + (_STEPPING if Target(triple, cpu).isa.startswith("neon") else ()):
+        binding.set_option("exdet", option)
     tuning = binding.create_pipeline_tuning_options(speed_level=2)
     tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = False  # the kernels are explicit
     passes = binding.create_pass_builder(machine, tuning)

@@ -8,12 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from exdet.native.bundled import LIBRARIES, open_bundled
+
 RUNTIME_KERNELS = "exdet.kernels.entry"
 _LOADING = threading.Lock()
 
 
+def address(array: np.ndarray) -> ctypes.c_void_p:
+    """Quicker to pass many times than the array, which the caller must keep alive."""
+    return ctypes.c_void_p(array.ctypes.data)
+
+
 class Library:
-    """Each attribute is a compiled function. It takes integers and arrays, the latter by address, and gives an integer."""
+    """Each attribute is a compiled function, from integers and arrays or their addresses to an integer."""
 
     def __init__(self, address_of: Callable[[str], int]) -> None:
         self._address_of = address_of
@@ -21,14 +28,15 @@ class Library:
     def __getattr__(self, name: str) -> Callable[..., int]:
         if name.startswith("_"):
             raise AttributeError(name)
-        address, function = self._address_of(name), None
+        entry, function = self._address_of(name), None
 
         def call(*arguments: Any) -> int:
             nonlocal function
+            values = [address(value) if isinstance(value, np.ndarray) else value for value in arguments]
             if function is None:
-                kinds = [ctypes.c_void_p if isinstance(value, np.ndarray) else ctypes.c_int64 for value in arguments]
-                function = ctypes.CFUNCTYPE(ctypes.c_int64, *kinds)(address)
-            return function(*[value.ctypes.data if isinstance(value, np.ndarray) else value for value in arguments])
+                kinds = [ctypes.c_void_p if isinstance(value, ctypes.c_void_p) else ctypes.c_int64 for value in values]
+                function = ctypes.CFUNCTYPE(ctypes.c_int64, *kinds)(entry)
+            return function(*values)
 
         setattr(self, name, call)
         return call
@@ -49,6 +57,8 @@ def load_object(code: bytes) -> Library:
 
 @functools.cache
 def _load(module: str) -> Library:
+    if LIBRARIES.is_dir():
+        return Library(open_bundled())
     from exdet.native.cache import cached_object
     from exdet.native.target import host_target
 

@@ -18,6 +18,8 @@ class Target:
             if "+avx2" in features or self.cpu in ("x86-64-v3", "x86-64-v4"):
                 return "avx2"
             return "ssse3" if "+ssse3" in features or self.cpu == "x86-64-v2" else "portable"
+        if self.triple.startswith(("aarch64", "arm64")):
+            return "neon64"
         return "neon32" if self.triple.startswith("armv7") else "portable"
 
 
