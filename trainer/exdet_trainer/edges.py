@@ -1,9 +1,18 @@
 """SFEC's edge maps, and the constants of its distance."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from exdet.layout import DIRECTIONS, MATCH_UNITS, REGION_BYTES
 from exdet.model import Model
+from exdet_export.classifier import Classifier, Edges
+from exdet_export.quantise import quantise
 from exdet_trainer.kernels import kernels
+from exdet_trainer.measures import byte_measure
+from exdet_trainer.methods import Recipe
+
+LEAST_REACH, LEAST_TURN = 2, 20  # an estimate from a few patches can be absurdly small
 
 
 def edge_maps(model: Model, patches: np.ndarray) -> np.ndarray:
@@ -12,3 +21,54 @@ def edge_maps(model: Model, patches: np.ndarray) -> np.ndarray:
     scratch = np.empty(kernels().scratch_bytes(model.content), np.uint8)
     kernels().map_edges(model.content, patches, len(patches), scratch, maps)
     return maps
+
+
+def with_edge_maps(classifier: Classifier, recipe: Recipe, objects: np.ndarray, background: np.ndarray) -> Classifier:
+    """Set up to match the patches `objects`, with delta and alpha from the recipe, or else from the patches."""
+    assert isinstance(classifier.fixed, Edges)
+    model, widest = quantise(classifier), classifier.fixed
+    ours, others = edge_maps(model, objects), edge_maps(model, np.resize(background, objects.shape))
+    inliers, outliers = (_mismatches(ours, each, widest.reach) for each in (np.roll(ours, 1, axis=0), others))
+    reach, turn = map(_tolerance, inliers, outliers)
+    edges = replace(
+        widest,
+        reach=recipe.edge_reach or min(max(reach, LEAST_REACH), widest.reach),
+        turn=recipe.edge_turn or min(max(turn, LEAST_TURN), widest.turn),
+    )
+    maps = edge_maps(quantise(replace(classifier, fixed=edges)), objects)
+    return replace(classifier, fixed=replace(edges, maps=maps))
+
+
+def _mismatches(ours: np.ndarray, theirs: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
+    """The pixels and the degrees from each of our edge pixels to the nearest of theirs."""
+    is_edge = ours[..., 0] == MATCH_UNITS
+    nearness, directions = theirs[is_edge].T.astype(int)
+    turns = (directions - ours[is_edge, 1] + DIRECTIONS // 2) % DIRECTIONS - DIRECTIONS // 2
+    return reach * (1 - nearness / MATCH_UNITS), np.abs(turns) * 180 / DIRECTIONS
+
+
+def _tolerance(inliers: np.ndarray, outliers: np.ndarray) -> float:
+    """The c with which h(x, c) is a half at the mismatch from which outliers are the more common."""
+    values = np.unique(np.r_[inliers, outliers])
+    if len(values) < 2:
+        return 0
+    below = [np.searchsorted(np.sort(each), values[:-1], "right") / max(len(each), 1) for each in (inliers, outliers)]
+    last = np.argmax(below[0] - below[1])
+    return float(values[last] + values[last + 1])
+
+
+def only_used_maps(classifier: Classifier) -> Classifier:
+    """Drop the edge maps of the candidates that were not chosen. An exemplar that was chosen twice keeps one."""
+    assert isinstance(classifier.fixed, Edges)
+    used = list(dict.fromkeys(stage.likeness[0] for stage in classifier.stages))
+    moved = {measure: byte_measure(index, from_exemplar=True) for index, measure in enumerate(used)}
+    stages = [
+        replace(
+            stage,
+            weak=[replace(weak, measures=tuple(moved[m] for m in weak.measures)) for weak in stage.weak],
+            likeness=(moved[stage.likeness[0]],),
+        )
+        for stage in classifier.stages
+    ]
+    maps = classifier.fixed.maps[[m.region * REGION_BYTES + m.lanes.bit_length() - 1 for m in used]]
+    return replace(classifier, stages=stages, fixed=replace(classifier.fixed, maps=maps))

@@ -1,113 +1,167 @@
-"""Nested boosting: the outer loop picks exemplars, the inner loop picks their regions and learns tests on the distances."""
+"""Nested boosting: the outer loop picks exemplars, and the inner loop learns tests on the distances to each."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
-from exdet.layout import MEASURE, REGION_BYTES, TREE_DEPTH, TREE_LEAVES
+from exdet.layout import TREE_DEPTH, TREE_LEAVES
 from exdet.parallel import Map
-from exdet_export.classifier import Measure, Weak
-from exdet_trainer.boosting.loop import Task, boost
+from exdet_export.classifier import Branch, Measure, Weak
+from exdet_trainer.boosting.loop import Task, boost, total_outputs
 from exdet_trainer.boosting.table import BINS, Table
-from exdet_trainer.boosting.trees import learn_table
-from exdet_trainer.kernels import kernels
+from exdet_trainer.boosting.trees import WEAK_LEARNERS, Tree
+from exdet_trainer.boosting.variants import strength
+from exdet_trainer.measures import byte_measure, distances, strong_regions, telling_lanes
+from exdet_trainer.methods import Recipe
 
-CANDIDATES = 2  # tried in each outer round
-WEAK_PER_EXEMPLAR = 8
 DRAWN = 3000  # samples on which an outer round chooses
-LANES = (
-    slice(-3, None),
-    slice(-7, None),
-    slice(3),
-)  # of a region's lanes, ranked by how much closeness there is wanted
+PLAIN_VALUES = 400  # on offer in an outer round, when there are no exemplars
+LEAST_VOTE = 1e-3
 NEVER_OVER = 65535
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """The objects that may become exemplars."""
+
+    ids: np.ndarray  # the caller's numbers for them; with edge maps, also the descriptor's bytes that match them
+    descriptors: np.ndarray
+    class_ids: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
 class Choice:
     """An exemplar with its weak classifiers."""
 
-    exemplar: int
+    exemplar: int  # a row of the candidates
     weak: list[Weak]
     outputs: np.ndarray
+    vote: float = 0  # these two are as in `Stage`
+    branch: Branch = field(default_factory=Branch)
+
+    @property
+    def likeness(self) -> tuple[Measure, ...]:
+        return tuple(dict.fromkeys(m for weak in self.weak for m in weak.measures if m.from_exemplar))
 
 
-def distances(descriptors: np.ndarray, measures: Sequence[Measure]) -> np.ndarray:
-    """(measures, samples), by the runtime's kernel."""
-    records = np.array([(measure.region, measure.lanes, 0, 0) for measure in measures], MEASURE)
-    references = np.frombuffer(b"".join(measure.reference for measure in measures), np.uint8)
-    result = np.empty((len(measures), len(descriptors)), np.uint16)
-    kernels().measure_regions(descriptors, *descriptors.shape, records, references, len(measures), result)
-    return result
+def leaves_reached(weak: Weak, descriptors: np.ndarray) -> np.ndarray:
+    measures = list(dict.fromkeys(weak.measures))
+    values = distances(descriptors, measures)
+    if len(measures) == 1:  # a stump or a table, whose every outcome can be listed
+        return _descend(np.arange(int(values.max(initial=0)) + 1)[None] > weak.splits[:, None])[values[0]]
+    return _descend(values[[measures.index(m) for m in weak.measures]] > weak.splits[:, None])
+
+
+def _descend(is_over: np.ndarray) -> np.ndarray:
+    samples, node = np.arange(is_over.shape[1]), np.zeros(is_over.shape[1], np.intp)
+    for _ in range(TREE_DEPTH):
+        node = 2 * node + 1 + is_over[node, samples]
+    return node - (TREE_LEAVES - 1)
 
 
 def outputs_of(weak: Sequence[Weak], descriptors: np.ndarray) -> np.ndarray:
-    total, samples = np.zeros((len(descriptors), weak[0].leaves.shape[1]), np.float32), np.arange(len(descriptors))
-    for tree in weak:
-        is_over, node = (
-            distances(descriptors, tree.measures) > tree.splits[:, None],
-            np.zeros(len(descriptors), np.intp),
+    return np.sum([tree.leaves.take(leaves_reached(tree, descriptors), axis=0) for tree in weak], 0, np.float32)
+
+
+def voted(sums: np.ndarray, vote: float) -> np.ndarray:
+    return np.where(sums >= 0, np.float32(vote), np.float32(-vote)) if vote else sums
+
+
+class NestedBoosting:
+    """Algorithms 1 and 2 of Shan et al., and their variations, on one set of samples."""
+
+    def __init__(
+        self, recipe: Recipe, candidates: Candidates, descriptors: np.ndarray, rng: np.random.Generator, map_: Map
+    ) -> None:
+        self._recipe, self._candidates, self._descriptors = recipe, candidates, descriptors
+        self._rng, self._map, self._uses = rng, map_, np.zeros(len(candidates.ids))
+        self._restarted: dict[int, Choice] = {}  # from balanced weights, an exemplar gives the same in every round
+
+    def choose(self, task: Task, count: int, tick: Callable[[], object]) -> list[Choice]:
+        recipe = self._recipe
+
+        def learn(task: Task) -> Choice:
+            tick()
+            choice = self._best(task, self._to_try())
+            self._uses[choice.exemplar] += 1
+            return choice
+
+        return boost(
+            task,
+            learn,
+            count,
+            relearn=self._relearn if recipe.floating in ("outer", "both") else None,
+            miss_weight=recipe.miss_weight,
+            acceptable_cost=recipe.acceptable_cost,
         )
-        for _ in range(TREE_DEPTH):
-            node = 2 * node + 1 + is_over[node, samples]
-        total += tree.leaves[node - (TREE_LEAVES - 1)]
-    return total
 
+    def _relearn(self, task: Task, choice: Choice) -> Choice:
+        return self._best(task, [choice.exemplar])
 
-def choose_exemplars(
-    task: Task,
-    descriptors: np.ndarray,
-    class_ids: np.ndarray,
-    count: int,
-    rng: np.random.Generator,
-    map_: Map,
-    tick: Callable[[], object],
-) -> list[Choice]:
-    """The first rows, whose classes are `class_ids`, may serve as exemplars."""
+    def _to_try(self) -> list[int]:
+        """Those that have been chosen least often, so that the exemplars come to cover the candidate set."""
+        return np.argsort(self._uses + self._rng.random(len(self._uses)))[: self._recipe.tried].tolist()
 
-    def learn(task: Task) -> Choice:
-        # The objects that are still scored worst are the likeliest to be of a view that no exemplar covers yet.
-        need = np.abs(task.terms()[: len(class_ids), 0]).sum(axis=1).astype(float) + 1e-20
-        candidates = rng.choice(len(need), min(CANDIDATES, len(need)), replace=False, p=need / need.sum())
-        drawn, part = task.draw(DRAWN, rng)
-        tried = list(
-            map_(
-                partial(_inner_loop, part, descriptors[drawn]),
-                zip(descriptors[candidates], class_ids[candidates], strict=True),
-            )
+    def _best(self, task: Task, tried: list[int]) -> Choice:
+        if self._recipe.inner_weights == "balanced":
+            start, new = Task.balanced(task.labels, task.variant), [row for row in tried if row not in self._restarted]
+            self._restarted |= {c.exemplar: self._on_all(c) for c in self._learn_each(start, new)[1]}
+            part, choices = task, [self._restarted[row] for row in tried]
+        else:
+            part, choices = self._learn_each(task, tried)
+        if self._recipe.boosting != "discrete":
+            return self._on_all(min(choices, key=lambda choice: part.plus(choice.outputs).loss()))
+        slopes = part.terms()[:, 0].ravel()
+        best = self._on_all(max(choices, key=lambda choice: slopes @ voted(choice.outputs, 1).ravel()))
+        vote = max(float(strength(task.terms()[:, 0].ravel() @ voted(best.outputs, 1).ravel())), LEAST_VOTE)
+        return replace(best, outputs=voted(best.outputs, vote), vote=vote)
+
+    def _on_all(self, choice: Choice) -> Choice:
+        if len(choice.outputs) == len(self._descriptors):
+            return choice
+        return replace(choice, outputs=outputs_of(choice.weak, self._descriptors))
+
+    def _learn_each(self, task: Task, rows: list[int]) -> tuple[Task, list[Choice]]:
+        """A drawn part of the task, and each candidate's classifier on it."""
+        drawn, part = task.draw(DRAWN, self._rng)
+        inner_loop = partial(self._inner_loop, part, self._descriptors[drawn])
+        return part, list(self._map(lambda job: inner_loop(*job), zip(rows, self._rng.spawn(len(rows)), strict=True)))
+
+    def _measures(self, task: Task, descriptors: np.ndarray, row: int, rng: np.random.Generator) -> list[Measure]:
+        recipe, candidates = self._recipe, self._candidates
+        if recipe.tests == "values":
+            return [byte_measure(index) for index in rng.permutation(descriptors.shape[1])[:PLAIN_VALUES].tolist()]
+        if recipe.features == "edges":
+            return [byte_measure(int(candidates.ids[row]), from_exemplar=True)]
+        if recipe.features == "directions":
+            return strong_regions(candidates.descriptors[row])
+        return telling_lanes(candidates.descriptors[row], descriptors, task.terms()[:, 0, candidates.class_ids[row]])
+
+    def _inner_loop(self, task: Task, descriptors: np.ndarray, row: int, rng: np.random.Generator) -> Choice:
+        recipe, measures = self._recipe, self._measures(task, descriptors, row, rng)
+        values = distances(descriptors, measures)
+        lows = values.min(axis=1, keepdims=True)
+        widths = (values.max(axis=1, keepdims=True) - lows) // BINS + 1
+        table, features = Table.of_bins((values - lows) // widths)
+        learn = WEAK_LEARNERS[recipe.weak]
+
+        def relearn(task: Task, tree: Tree) -> Tree:
+            own = np.unique(tree.features)
+            again = learn(task, table, features[own])
+            return replace(again, features=own[again.features])
+
+        trees = boost(
+            task,
+            lambda task: learn(task, table, features),
+            recipe.weak_per_exemplar,
+            relearn=relearn if recipe.floating in ("inner", "both") else None,
+            miss_weight=recipe.miss_weight,
         )
-        best = int(np.argmin([loss for loss, _ in tried]))
-        tick()
-        return Choice(int(candidates[best]), tried[best][1], outputs_of(tried[best][1], descriptors))
-
-    return boost(task, learn, count)
-
-
-def _measures_on(exemplar: np.ndarray, descriptors: np.ndarray, wanted: np.ndarray) -> list[Measure]:
-    """Distances to each region, over a few lanes: those in which being close goes most, or least, with `wanted`."""
-    apart = (np.maximum(descriptors, exemplar) - np.minimum(descriptors, exemplar)).astype(np.float32)
-    apart -= apart.mean(axis=0)
-    merit = -(wanted @ apart) / (np.sqrt(np.einsum("ij,ij->j", apart, apart) / len(apart)) + 2)
-    bits = 1 << np.argsort(merit.reshape(-1, REGION_BYTES), axis=1, kind="stable")
-    regions = exemplar.reshape(-1, REGION_BYTES)
-    return [
-        Measure(index, lanes, regions[index].tobytes(), True)
-        for chosen in LANES
-        for index, lanes in enumerate(bits[:, chosen].sum(axis=1).tolist())
-    ]
-
-
-def _inner_loop(task: Task, descriptors: np.ndarray, candidate: tuple[np.ndarray, int]) -> tuple[float, list[Weak]]:
-    exemplar, class_id = candidate
-    measures = _measures_on(exemplar, descriptors, task.terms()[:, 0, class_id])
-    values = distances(descriptors, measures)
-    widths = values.max(axis=1, keepdims=True) // BINS + 1
-    table, features = Table.of_bins(values // widths)
-    trees = boost(task, partial(learn_table, table=table, features=features), WEAK_PER_EXEMPLAR)
-    weak = []
-    for tree in trees:
-        splits = np.where(tree.splits < BINS - 1, (tree.splits + 1) * widths[tree.features, 0] - 1, NEVER_OVER)
-        weak.append(Weak(tuple(measures[index] for index in tree.features), splits, tree.leaves))
-    return task.plus(np.sum([tree.outputs for tree in trees], axis=0)).loss(), weak
+        weak = []
+        for tree in trees:
+            tops = lows[tree.features, 0] + (tree.splits + 1) * widths[tree.features, 0] - 1
+            splits = np.where(tree.splits < BINS - 1, tops, NEVER_OVER)
+            weak.append(Weak(tuple(measures[index] for index in tree.features), splits, tree.leaves))
+        return Choice(row, weak, total_outputs(trees))

@@ -1,24 +1,39 @@
 """Learn a classifier's exemplar stages and its box correction from a shard."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from exdet.layout import TREE_LEAVES
+from exdet.model import Model
 from exdet.parallel import Map
 from exdet_export.classifier import Classifier, Stage
 from exdet_export.quantise import quantise
 from exdet_trainer.boosting.loop import Task
-from exdet_trainer.boosting.variants import LogitBoost
+from exdet_trainer.boosting.refit import refitted
+from exdet_trainer.boosting.variants import DiscreteAdaBoost, LogitBoost, RealBoost, Variant
 from exdet_trainer.data import Photo
-from exdet_trainer.exemplars import Choice, choose_exemplars, distances
-from exdet_trainer.geometry import sizes
-from exdet_trainer.methods import Method
+from exdet_trainer.edges import only_used_maps, with_edge_maps
+from exdet_trainer.exemplars import Candidates, Choice, NestedBoosting, leaves_reached
+from exdet_trainer.hierarchy import grow, staged_scores, who_meets
+from exdet_trainer.measures import byte_measure, whole_regions
+from exdet_trainer.methods import Method, Recipe
+from exdet_trainer.naming import bare_stage, with_portraits
+from exdet_trainer.selection import Objects, covering, distinct, identities
 from exdet_trainer.shards import Shard, corrections, jittered
 
 SAMPLES = 4000  # of each kind
-VARIANT = LogitBoost(rate=0.35, damping=0.01)
-TEMPERATURE = 3  # divides the log-odds in the labels, so that clear cases still have an order to learn
+CANDIDATES_PER_EXEMPLAR = 1.1
+MOST_COMPARED = 1000  # objects, from which the candidates come
+VARIANTS: dict[str, Variant] = {
+    "discrete": DiscreteAdaBoost(),
+    "real": RealBoost(rate=0.25),
+    "logit": LogitBoost(rate=0.25, damping=0.01),
+}
+TEMPERATURE = 4  # divides the log-odds in the labels, so that clear cases still have an order to learn
 FLOOR_MARGIN = 2.0  # log-odds between a stage's floor and the worst training objects
 
 
@@ -44,39 +59,126 @@ def learn_stages(
     map_: Map,
     tick: Callable[[], object],
 ) -> Classifier:
-    model, each = quantise(classifier), int(SAMPLES * lesson.scale)
-    shard, photos, teacher, count = lesson.shard, lesson.photos, lesson.teacher, lesson.exemplars
-    assert teacher
+    """From the shard's samples, and from copies of them that are a little out of place."""
+    shard, each = lesson.shard, int(SAMPLES * lesson.scale)
 
     def some(samples: np.ndarray, count: int) -> np.ndarray:
         return np.resize(rng.permutation(samples), count if len(samples) else 0)
 
-    originals, hard = rng.permutation(shard.objects)[:each], shard.alarms[: each // 2]
-    objects = np.concatenate([originals, some(shard.hits, each), jittered(some(shard.objects, each), 0.07, rng)])
-    background = [hard, jittered(some(hard, each), 0.05, rng), some(shard.alarms, each), some(shard.misses, each // 2)]
-    samples = np.concatenate([objects, *background])
+    objects, hard = (
+        distinct(rng.permutation(shard.objects))[: max(each, len(classifier.class_names))],
+        shard.alarms[: each // 2],
+    )
+    others = [some(shard.hits, each), jittered(some(shard.objects, each), 0.07, rng)]
+    if lesson.teacher:
+        others += [hard, jittered(some(hard, each), 0.05, rng), some(shard.alarms, each)]
+    else:
+        others.append(rng.permutation(shard.alarms)[: 4 * each])
+    others.append(some(shard.misses, each // 2))
+    return fit_stages(classifier, lesson, method.recipe, objects, np.concatenate(others), rng, map_, tick)
+
+
+def fit_stages(
+    classifier: Classifier,
+    lesson: Lesson,
+    recipe: Recipe,
+    objects: np.ndarray,
+    others: np.ndarray,
+    rng: np.random.Generator,
+    map_: Map,
+    tick: Callable[[], object],
+) -> Classifier:
+    """From exactly these samples. Only `objects`, which come in random order, may become exemplars."""
+    samples, known = np.concatenate([objects, others]), distinct(objects)[:MOST_COMPARED]
+    count = recipe.candidates or math.ceil(CANDIDATES_PER_EXEMPLAR * lesson.exemplars)
+    count = min(count, len(known) if lesson.teacher else max(len(known) // 3, 1))
+    if recipe.features == "edges":  # the descriptor is then the distances to these objects, so they must be few
+        known = known[: max(count * (1 if recipe.selection == "random" else 3), len(classifier.class_names))]
+        background = others[others["class_id"] < 0][: len(known)]
+        patches = (lesson.shard.patches(quantise(classifier), each) for each in (known, background))
+        classifier = with_edge_maps(classifier, recipe, *patches)
+    describe = partial(_described, quantise(classifier), map_)
+    eligible = Objects(known, describe(lesson.shard, known))
+    ids = covering(eligible, count) if recipe.selection == "covering" else np.arange(count)
+    if not lesson.teacher:  # a candidate's distance from itself would flatter it
+        samples = samples[~np.isin(identities(samples), identities(known[ids])) | (samples["class_id"] < 0)]
+    descriptors, is_object = describe(lesson.shard, samples), samples["class_id"] >= 0
+
+    task = _task(classifier, recipe, samples, lesson.teacher(descriptors) if lesson.teacher else None)
+    nested = NestedBoosting(
+        recipe, Candidates(ids, eligible.descriptors[ids], known["class_id"][ids]), descriptors, rng, map_
+    )
+    choices = grow(partial(nested.choose, tick=tick), task, descriptors, lesson.exemplars, recipe.levels)
+    if recipe.validation_curve and len(lesson.held_out.hits) and len(lesson.held_out.alarms):
+        held_out = np.concatenate([lesson.held_out.hits, lesson.held_out.alarms])
+        check, curve = _task(classifier, recipe, held_out), staged_scores(choices, describe(lesson.held_out, held_out))
+        choices = choices[: np.argmin([check.plus(scores).cost(recipe.miss_weight) for scores in curve]) + 1]
+    if recipe.refit and recipe.boosting != "discrete":
+        choices = _refitted(task, choices, descriptors)
+
+    stages = _stages(classifier, lesson, recipe, choices, ids, eligible)
+    classifier = replace(classifier, stages=_with_floors(stages, descriptors[is_object]))
+    if recipe.features == "edges":
+        return only_used_maps(classifier)
+    return replace(classifier, refinement=_ridge(descriptors[is_object], corrections(samples[is_object])))
+
+
+def _described(model: Model, map_: Map, shard: Shard, samples: np.ndarray) -> np.ndarray:
     parts = np.array_split(samples, len(samples) // 500 + 1)
-    descriptors = np.concatenate(list(map_(lambda part: shard.descriptors(model, part), parts)))
-    labels = np.tanh(teacher(descriptors) / (2 * TEMPERATURE)).astype(np.float32)
-    task = Task(labels, np.ones((len(labels), 1), np.float32), np.zeros_like(labels), VARIANT)
-    stages, scores = [], np.zeros(labels[: len(objects)].shape)
-    for cool in choose_exemplars(task, descriptors, originals["class_id"], count, rng, map_, tick):
-        choice = Choice(
-            cool.exemplar, [replace(w, leaves=TEMPERATURE * w.leaves) for w in cool.weak], TEMPERATURE * cool.outputs
+    return np.concatenate(list(map_(partial(shard.descriptors, model), parts)))
+
+
+def _task(classifier: Classifier, recipe: Recipe, samples: np.ndarray, log_odds: np.ndarray | None = None) -> Task:
+    """To learn a teacher's `log_odds`, or else the true classes."""
+    variant = VARIANTS[recipe.boosting]
+    if log_odds is None:
+        is_true = samples["class_id"][:, None] == np.arange(len(classifier.class_names))
+        return Task.balanced(np.where(is_true, 1, -1), variant)
+    labels = np.tanh(log_odds / (2 * TEMPERATURE)).astype(np.float32)
+    return Task(labels, np.ones((len(labels), 1), np.float32), np.zeros_like(labels), variant)
+
+
+def _refitted(task: Task, choices: list[Choice], descriptors: np.ndarray) -> list[Choice]:
+    reached = [
+        np.where(meets, leaves_reached(weak, descriptors), TREE_LEAVES).astype(np.uint8)
+        for choice, meets in zip(choices, who_meets(choices, descriptors), strict=True)
+        for weak in choice.weak
+    ]
+    leaves = iter(refitted(task, [weak.leaves for choice in choices for weak in choice.weak], reached))
+    return [replace(choice, weak=[replace(weak, leaves=next(leaves)) for weak in choice.weak]) for choice in choices]
+
+
+def _stages(
+    classifier: Classifier, lesson: Lesson, recipe: Recipe, choices: list[Choice], ids: np.ndarray, eligible: Objects
+) -> list[Stage]:
+    """A stage for each choice, then one without tests for each class that would have no exemplar to be named after."""
+    heat, rows = TEMPERATURE if lesson.teacher else 1, [ids[choice.exemplar] for choice in choices]
+    stages = [
+        replace(
+            bare_stage(eligible, row, choice.likeness, lesson.photos),
+            weak=[replace(weak, leaves=heat * weak.leaves) for weak in choice.weak],
+            vote=heat * choice.vote,
+            branch=choice.branch,
         )
-        scores += choice.outputs[: len(objects)]
-        floor = min(float(np.quantile(scores.max(axis=1), 0.002)), 0) - FLOOR_MARGIN
-        stages.append(_stage(choice, originals[choice.exemplar], photos, descriptors[: len(originals)], floor))
-    return replace(classifier, stages=stages, refinement=_ridge(descriptors[: len(objects)], corrections(objects)))
+        for row, choice in zip(rows, choices, strict=True)
+    ]
+    if recipe.tests == "values":
+        return stages
+    named = {stage.class_id for stage in stages if stage.branch.parent < 0}
+    for class_id, row in zip(*np.unique(eligible.samples["class_id"], return_index=True), strict=True):
+        if class_id not in named:
+            is_edges = recipe.features == "edges"
+            likeness = [byte_measure(int(row), True)] if is_edges else whole_regions(eligible.descriptors[row])
+            stages.append(bare_stage(eligible, row, tuple(likeness), lesson.photos))
+            rows.append(row)
+    has_views = len(classifier.cascades) > len(classifier.class_names)
+    is_free = recipe.features == "learned" and not recipe.levels  # a hierarchy forks on the likeness that it has
+    return with_portraits(stages, np.array(rows), eligible) if has_views and is_free else stages
 
 
-def _stage(choice: Choice, sample: np.ndarray, photos: Sequence[Photo], objects: np.ndarray, floor: float) -> Stage:
-    photo, row = photos[sample["origin"][0]], sample["origin"][1]
-    origin = {"photo": photo.name, "box": [round(edge, 1) for edge in photo.boxes[row].tolist()]}
-    measures = list(dict.fromkeys(m for weak in choice.weak for m in weak.measures if m.from_exemplar))
-    typical = float(distances(objects, measures).sum(axis=0).mean())
-    width, height = sizes(sample["box"]).tolist()
-    return Stage(int(sample["class_id"]), width / height, origin, choice.weak, max(typical, 1), floor, tuple(measures))
+def _with_floors(stages: list[Stage], objects: np.ndarray) -> list[Stage]:
+    worst = (np.quantile(scores.max(axis=1), 0.002) for scores in staged_scores(stages, objects))
+    return [replace(stage, floor=min(float(low), 0) - FLOOR_MARGIN) for stage, low in zip(stages, worst, strict=True)]
 
 
 def _ridge(descriptors: np.ndarray, targets: np.ndarray) -> np.ndarray:

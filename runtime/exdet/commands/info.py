@@ -6,8 +6,16 @@ from typing import Any
 
 from exdet.commands.options import add_model_argument
 from exdet.detector import Detector, load
-from exdet.layout import STUMPS_PER_GATE, TREE_LEAVES
+from exdet.layout import STUMPS_PER_GATE, TREE_LEAVES, Descriptor
 from exdet.text import printable
+
+_DESCRIPTORS = {
+    "learned": "{descriptor_bytes} bytes from {layers} layers of learned filters",
+    "directions": "{descriptor_bytes} bytes of mean gradient directions",
+    "channels": "{descriptor_bytes} bytes of pooled channels",
+    "edges": "distances to the exemplars' edge maps, which this file holds",
+}
+_TESTS = "{tests} in {weak_classifiers} weak classifiers; {exemplar_share:.0%} are distances to an exemplar"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,14 +28,15 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print(json.dumps(facts, indent=2))
         return
+    width, height = facts["patch"]
     header = {
         "classes": ", ".join(facts["class_names"]),
         "size": f"{facts['bytes'] / 1000:.1f} kB, format version {facts['version']}",
         "searches": f"objects {facts['min_size']} px tall or more (--min-size goes down to {facts['finest_size']})",
         "threshold": f"{facts['threshold']:.2f}",
         "focus": "; ".join(f"{w['stumps']} stumps for shape {w['aspect']}:1" for w in facts["windows"]),
-        "descriptor": f"{facts['descriptor_bytes']} bytes from a {'x'.join(map(str, facts['patch']))} patch, by {facts['layers']} layers of filters",
-        "tests": f"{facts['tests']} in {facts['weak_classifiers']} weak classifiers; {facts['exemplar_share']:.0%} are distances to an exemplar",
+        "descriptor": f"{_DESCRIPTORS[facts['descriptor']].format(**facts)}, on a {width}x{height} patch",
+        "tests": _TESTS.format(**facts),
     }
     for name, value in {**header, **facts["training"]}.items():
         text = (
@@ -38,11 +47,8 @@ def run(args: argparse.Namespace) -> None:
         print(printable(f"{name:<12}{text}"))
     print(f"\n{'exemplar':<10}{'class':<14}{'box':<30}photo")
     for exemplar in facts["exemplars"]:
-        print(
-            printable(
-                f"{exemplar['id']:<10}{exemplar['class']:<13} {exemplar.get('box', '')!s:<29} {exemplar.get('photo', '')}"
-            )
-        )
+        box, photo = exemplar.get("box", ""), exemplar.get("photo", "")
+        print(printable(f"{exemplar['id']:<10}{exemplar['class']:<13} {box!s:<29} {photo}"))
 
 
 def facts_of(detector: Detector) -> dict[str, Any]:
@@ -64,6 +70,7 @@ def facts_of(detector: Detector) -> dict[str, Any]:
             for view in model["views"]
         ],
         "patch": [header["patch_width"], header["patch_height"]],
+        "descriptor": Descriptor(header["descriptor"]).name.lower(),
         "layers": header["layers"],
         "descriptor_bytes": header["descriptor_bytes"],
         "weak_classifiers": header["trees"],
@@ -75,5 +82,6 @@ def facts_of(detector: Detector) -> dict[str, Any]:
             for index, (origin, class_id) in enumerate(
                 zip(model.about["exemplars"], model["stages"]["class_id"], strict=True)
             )
+            if origin  # a stage of plain tests has no exemplar
         ],
     }

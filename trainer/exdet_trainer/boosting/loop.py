@@ -1,6 +1,6 @@
 """The boosting loop. The focus of attention, each exemplar's regions, and the choice of exemplars all run in it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol, TypeVar
 
@@ -28,6 +28,16 @@ class Task:
     def loss(self) -> float:
         return float((self.weights * self.variant.loss(self.labels, self.scores)).sum())
 
+    def cost(self, miss_weight: float) -> float:
+        """The miss rate and the false-alarm rate, weighted, when a score of zero or more says yes."""
+        is_true, is_found = self.labels > 0, self.scores >= 0
+        kinds = (is_true, miss_weight), (~is_true, 1 - miss_weight)
+        weights, is_wrong = self.weights[:, 0], is_true != is_found
+        return sum(
+            share * float(weights @ (kind & is_wrong).any(axis=1)) / max(float(weights @ kind.any(axis=1)), 1e-30)
+            for kind, share in kinds
+        )
+
     def terms(self) -> np.ndarray:
         """(samples, 2, classes): the weighted derivatives, scaled so that the curvature sums to one."""
         slope, curvature = self.variant.derivatives(self.labels, self.scores)
@@ -36,6 +46,9 @@ class Task:
 
     def plus(self, outputs: np.ndarray) -> "Task":
         return replace(self, scores=self.scores + outputs.astype(np.float32))
+
+    def only(self, rows: np.ndarray) -> "Task":
+        return Task(self.labels[rows], self.weights[rows], self.scores[rows], self.variant)
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, "Task"]:
         """Up to `count` samples, drawn by how much they matter now, and reweighted to stand for them all."""
@@ -46,7 +59,7 @@ class Task:
         expected = need * (count / need.sum())
         drawn = np.flatnonzero(np.diff(np.floor(np.cumsum(expected) + rng.random()), prepend=0))
         weights = self.weights[drawn] / np.minimum(expected[drawn, None], 1).astype(np.float32)
-        return drawn, Task(self.labels[drawn], weights, self.scores[drawn], self.variant)
+        return drawn, replace(self.only(drawn), weights=weights)
 
 
 class Member(Protocol):
@@ -58,10 +71,40 @@ class Member(Protocol):
 M = TypeVar("M", bound=Member)
 
 
-def boost(task: Task, learn: Callable[[Task], M], count: int) -> list[M]:
-    """Add `count` members, each learned on what the earlier ones leave wrong."""
-    members = []
-    for _ in range(count):
-        members.append(learn(task))
-        task = task.plus(members[-1].outputs)
+def boost(
+    task: Task,
+    learn: Callable[[Task], M],
+    count: int,
+    *,
+    relearn: Callable[[Task, M], M] | None = None,
+    miss_weight: float = 0.5,
+    acceptable_cost: float = 0,
+) -> list[M]:
+    """Add members, each learned on what the others leave wrong, until there are `count` or the cost is acceptable.
+
+    With `relearn`, which fits a member to new weights, this is FloatBoost: a member goes whenever the others cost less
+    than any set of their size has yet, and those after it are learned again.
+    """
+    members: list[M] = []
+    least_costs, now = [np.inf] * (count + 1), task
+    while len(members) < count:
+        members.append(learn(now))
+        now = now.plus(members[-1].outputs)
+        while relearn:
+            least_costs[len(members)] = min(least_costs[len(members)], now.cost(miss_weight))
+            costs = [now.plus(-member.outputs).cost(miss_weight) for member in members]
+            worst, fewer = int(np.argmin(costs)), len(members) - 1
+            if not fewer or costs[worst] >= least_costs[fewer]:
+                break
+            least_costs[fewer], later, members = costs[worst], members[worst + 1 :], members[:worst]
+            now = task.plus(total_outputs(members))
+            for member in later:
+                members.append(relearn(now, member))
+                now = now.plus(members[-1].outputs)
+        if acceptable_cost and now.cost(miss_weight) < acceptable_cost:
+            break
     return members
+
+
+def total_outputs(members: Sequence[Member]) -> np.ndarray:
+    return sum((member.outputs for member in members), np.zeros(1, np.float32))

@@ -19,7 +19,7 @@ class Table:
     def of_bins(cls, bins: np.ndarray) -> tuple["Table", np.ndarray]:
         """A table, and its features, for values of (features, samples) that are already binned."""
         rows = np.concatenate([2 * bins.astype(np.uint8), np.full((1, bins.shape[1]), BINS, np.uint8)])
-        return cls(rows), np.stack([np.arange(len(bins)), np.full(len(bins), len(bins))], axis=1)
+        return cls(np.ascontiguousarray(rows)), np.stack([np.arange(len(bins)), np.full(len(bins), len(bins))], axis=1)
 
     def bins(self, feature: np.ndarray) -> np.ndarray:
         return np.clip((self.rows[feature[0]].astype(np.int16) + BINS - self.rows[feature[1]]) >> 1, 0, BINS - 1)

@@ -1,6 +1,8 @@
 """Weak classifiers on a table's features."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -65,3 +67,10 @@ def learn_table(task: Task, table: Table, features: np.ndarray) -> Tree:
     leaves = task.variant.leaves(sums[best, :, 0], sums[best, :, 1])
     outputs = leaves[np.searchsorted(edges[best], np.arange(BINS))][table.bins(features[best])]
     return Tree(np.full(TREE_LEAVES - 1, best), edges[best, _SEARCH_ORDER], leaves, outputs)
+
+
+WEAK_LEARNERS: dict[str, Callable[[Task, Table, np.ndarray], Tree]] = {
+    "stump": partial(learn_tree, depth=1),
+    "table": learn_table,
+    "tree": partial(learn_tree, depth=TREE_DEPTH),
+}

@@ -3,8 +3,8 @@
 import numpy as np
 
 from exdet.kernels.describe import describe, grid_bytes
-from exdet.kernels.exemplars import distance
-from exdet.kernels.language import Bytes, Int64s, Words, as_type, kernel
+from exdet.kernels.exemplars import distance, run_stages
+from exdet.kernels.language import Bytes, Int32s, Int64s, Words, as_type, kernel
 from exdet.kernels.patch import cut_patch
 from exdet.kernels.records import Poses, header_of
 from exdet.kernels.vectors import load, store
@@ -50,6 +50,15 @@ def map_edges(model: Bytes, patches: Bytes, count: int, scratch: Bytes, out: Byt
         _copy_blocks(scratch, patches + index * size, size)
         describe(model, scratch, scratch + grid_bytes(model))
         _copy_blocks(out + index * 2 * pixels, scratch, 2 * pixels)
+    return 0
+
+
+def score_descriptors(model: Bytes, descriptors: Bytes, count: int, scratch: Int32s, apart: Int32s, out: Int32s) -> int:
+    """Fill `apart`, of (samples, stages), and `out`, of (samples, classes), as `run_stages` does."""
+    header = header_of(model)
+    for index in range(count):
+        descriptor = descriptors + index * header.descriptor_bytes
+        run_stages(model, descriptor, apart + index * header.stages, out + index * header.classes, scratch)
     return 0
 
 

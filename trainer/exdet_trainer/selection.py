@@ -1,0 +1,53 @@
+"""The candidate set: which objects may become exemplars."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+OTHER_CLASS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Objects:
+    """Labelled objects, each only once, in random order."""
+
+    samples: np.ndarray
+    descriptors: np.ndarray
+
+    def unlikeness(self, rows: np.ndarray) -> np.ndarray:
+        """(rows, objects): how much they differ in looks and class. About 1 for two of a class."""
+        points = self.descriptors.astype(np.float32)
+        squares = (points**2).sum(axis=1)
+        looks = np.sqrt(np.maximum(squares[rows, None] + squares - 2 * points[rows] @ points.T, 0))
+        classes = self.samples["class_id"]
+        return looks / (looks.mean() + 1e-6) + np.float32(OTHER_CLASS) * (classes[rows, None] != classes)
+
+
+def distinct(samples: np.ndarray) -> np.ndarray:
+    """One copy of each object. Each class comes once first, so a rare one is not lost."""
+    samples = samples[np.sort(np.unique(identities(samples), return_index=True)[1])]
+    firsts = np.unique(samples["class_id"], return_index=True)[1]
+    return np.concatenate([samples[firsts], np.delete(samples, firsts)])
+
+
+def identities(samples: np.ndarray) -> np.ndarray:
+    """One number for all the copies of an object."""
+    return samples["origin"] @ np.array([1 << 32, 1])
+
+
+def covering(objects: Objects, count: int) -> np.ndarray:
+    """Rows that leave every object near to one of them: each in turn is the one that shortens those ways most."""
+    classes = objects.samples["class_id"]
+    ways, weights = (
+        objects.unlikeness(np.arange(len(classes))),
+        np.bincount(classes)[classes].astype(np.float32) ** -0.5,
+    )
+    np.fill_diagonal(ways, np.sort(ways)[:, :2].max(axis=1).clip(max=1))  # an oddity gains nothing by matching itself
+    chosen: list[int] = []
+    shortest = np.full(len(classes), ways.max())
+    for _ in range(count):
+        totals = np.minimum(ways, shortest) @ weights
+        totals[chosen] = np.inf
+        chosen.append(int(totals.argmin()))
+        shortest = np.minimum(shortest, ways[chosen[-1]])
+    return np.array(chosen)
