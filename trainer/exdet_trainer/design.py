@@ -111,4 +111,4 @@ def _merge_limits(photos: Sequence[Photo]) -> tuple[float, float]:
         unions.append((overlap(boxes[:, None], boxes) * rivals).max(axis=1, initial=0))
         covers.append((cover * rivals).max(axis=1, initial=0))
     union, cover = (float(np.quantile(np.concatenate(each), 0.96)) for each in (unions, covers))
-    return min(max(union + 0.05, 0.3), 0.6), min(max(cover + 0.05, 0.65), 1.0)
+    return min(max(union + 0.05, 0.42), 0.6), min(max(cover + 0.05, 0.65), 1.0)

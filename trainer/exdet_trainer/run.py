@@ -35,7 +35,7 @@ EXEMPLARS = 40
 
 DOUBT = 1.0  # a false alarm with higher log-odds, on a photo that has labels, may be an object that has none
 HELD_OUT_PIXELS = 20e6
-FOCUS_WEIGHT, SECOND_LOOK, CANDIDATE_OVERLAP = 0.9, -3.0, 0.72
+FOCUS_WEIGHT, SECOND_LOOK, CANDIDATE_OVERLAP = 0.9, 0.0, 0.75
 SECONDS = {"pixel": 2e-8, "stump": 4e-3, "patch pixel": 8e-8, "exemplar": 0.08}  # for the time estimate
 
 

@@ -8,13 +8,14 @@ import cv2
 import numpy as np
 
 from exdet_trainer.data import Photo
-from exdet_trainer.geometry import areas, centres, sizes
+from exdet_trainer.geometry import areas, around, centres, sizes
 from exdet_trainer.symmetry import Symmetry
 
 MOSAIC_SIDE = 5
 SMALL_PIXELS = 20_000
 CLOSE, CLOSEST = 0.4, 2.2  # the share of labelled photos that are magnified, and by how much at most
-TRIMMED = 0.2
+TRIMMED = 0.2  # the share whose edges are moved up to an object
+HIDDEN = 0.25  # the share of objects with something in front
 MAX_SHEET_PIXELS = 6_000_000  # a larger picture is used a part at a time
 
 
@@ -115,6 +116,7 @@ class Sheets:
             sheet = _part(self.plain(order.photo, zoom * closer), 1.3 * pixels, rng)
         if not varied:
             return sheet
+        _hide_parts(sheet, rng)
         if len(sheet.boxes) and rng.random() < TRIMMED:
             sheet = _trimmed(sheet, rng)
         if self.symmetry.mirror and rng.random() < 0.5:
@@ -185,6 +187,19 @@ def _part(sheet: Sheet, pixels: float, rng: np.random.Generator) -> Sheet:
     point = centres(rng.choice(sheet.boxes)) if len(sheet.boxes) else rng.random(2) * whole
     corner = np.clip(point - size * rng.uniform(0.4, 0.6, 2), 0, whole - size)
     return _cropped(sheet, np.r_[corner, corner + size])
+
+
+def _hide_parts(sheet: Sheet, rng: np.random.Generator) -> None:
+    """Cover up to half of some objects with pieces from elsewhere in the picture, made lighter or darker."""
+    whole = np.array(sheet.image.shape[1::-1])
+    for box in sheet.boxes[rng.random(len(sheet.boxes)) < HIDDEN]:
+        area, shape = rng.uniform(0.1, 0.5), np.exp(rng.uniform(-1.2, 1.2))
+        size = sizes(box) * np.sqrt(area * np.array([shape, 1 / shape]))
+        middle = centres(box) + sizes(box) * rng.uniform(-0.4, 0.4, 2)
+        left, top, right, bottom = np.clip(around(middle, size), 0, np.tile(whole, 2)).astype(int)
+        x, y = rng.integers(whole - [right - left, bottom - top] + 1)
+        piece = sheet.image[y : y + bottom - top, x : x + right - left] + rng.normal(0, 40) + rng.normal(0, 15, 3)
+        sheet.image[top:bottom, left:right] = np.clip(piece, 0, 255)
 
 
 def _trimmed(sheet: Sheet, rng: np.random.Generator) -> Sheet:
