@@ -10,6 +10,7 @@ import pytest
 from exdet import ExdetError
 from exdet.cli import main
 from exdet_export.graph import cells, export_onnx, fit, merge, patch, verify
+from exdet_trainer import train
 from scenes import scene
 
 
@@ -72,6 +73,13 @@ def test_a_slip_in_any_step_is_caught_and_the_old_file_kept(monkeypatch, tmp_pat
     with pytest.raises(ExdetError, match="differ from exdet's, so nothing was written"):
         export_onnx("person", path, size=(320, 240))
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_sfec_is_refused_with_the_reason(synthetic_set, tmp_path):
+    detector = train(synthetic_set, method="sfec", effort=0.02, exemplars=2, candidates=4, progress=False)
+    with pytest.raises(ExdetError, match=r"SFEC .* no distance transform"):
+        export_onnx(detector, tmp_path / "sfec.onnx")
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(

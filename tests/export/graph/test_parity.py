@@ -10,6 +10,8 @@ import exdet
 from exdet.layout import CELL_UNITS, Descriptor
 from exdet.model import Model
 from exdet_export.graph.check import clutter
+from exdet_trainer import train
+from exdet_trainer.methods import METHODS
 from export.graph.random_models import random_detector
 from scenes import scene
 
@@ -31,6 +33,17 @@ def test_a_score_equal_to_the_threshold_passes(client, trained):
     frame = scene(100, 2)[0]
     second_best = float(trained(frame, threshold=0).confidence[1])
     assert len(client(trained, threshold=second_best).agreed([frame])) == 2
+
+
+@pytest.mark.parametrize(
+    ("method", "levels"), [*((name, 0) for name in METHODS if name not in ("default", "sfec")), ("mfec", 1)]
+)
+def test_other_methods(client, synthetic_set, method, levels):
+    detector = train(
+        synthetic_set, method=method, levels=levels, effort=0.02, exemplars=6, candidates=8, progress=False
+    )
+    assert (detector.model["stages"]["parent"] >= 0).any() == bool(levels)
+    assert len(client(detector).agreed(scene(seed, 2)[0] for seed in range(100, 108))) >= 8
 
 
 def test_a_range_of_heights(client, trained):
@@ -69,6 +82,6 @@ def test_a_frame_with_more_than_the_runtime_takes(client, overlap):
 
 def test_real_photos(client, real_data):
     """benchmarks/onnx_speed.py compares every photo."""
-    images = json.loads((real_data / "inria/test.json").read_text())["images"][::5]
+    images = json.loads((real_data / "inria/test.json").read_text())["images"][::8]
     frames = (cv2.resize(cv2.imread(str(real_data / "inria" / image["file_name"])), (640, 480)) for image in images)
     assert len(client(exdet.load("person"), (640, 480)).agreed(frames)) > len(images)
