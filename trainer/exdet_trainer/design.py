@@ -35,7 +35,9 @@ class Design:
         return 1 << max(math.floor(math.log2(spare)), 0)
 
 
-def design_for(photos: Sequence[Photo], min_size: float | None = None, aspects: Sequence[float] = ()) -> Design:
+def design_for(
+    photos: Sequence[Photo], min_size: float | None = None, aspects: Sequence[float] = (), cells: float | None = None
+) -> Design:
     boxes = np.concatenate([photo.boxes[~photo.ignore] for photo in photos])
     class_ids = np.concatenate([photo.class_ids[~photo.ignore] for photo in photos])
     widths, heights = sizes(boxes).astype(float).T
@@ -49,7 +51,7 @@ def design_for(photos: Sequence[Photo], min_size: float | None = None, aspects: 
         for index, middle in enumerate(middles):
             own = heights[member & (nearest == index)]
             least = float(np.quantile(own if len(own) >= 5 else heights[member], 0.03, method="higher"))
-            windows.append(_window(math.exp(middle), least if min_size is None else min_size))
+            windows.append(_window(math.exp(middle), least if min_size is None else min_size, cells or OBJECT_CELLS))
             classes_of.append(group)
     patch = _patch(math.exp(np.median(shapes)), len(set(class_ids.tolist())))
     return Design(windows, classes_of, patch, *_merge_limits(photos))
@@ -79,11 +81,11 @@ def _shapes(shapes: np.ndarray, most: int) -> np.ndarray:
     return middles
 
 
-def _window(aspect: float, min_size: float) -> Window:
-    """About `OBJECT_CELLS` cells of object, or fewer where the smallest objects have too few pixels for that many."""
+def _window(aspect: float, min_size: float, cells: float) -> Window:
+    """About this many cells of object, or fewer where the smallest objects have too few pixels for that many."""
     aspect = min(max(aspect, 1 / 20), 20)
-    least = max(math.sqrt(LEAST_OBJECT_CELLS / aspect), 2.5, 2.5 / aspect)
-    height = max(min(math.sqrt(OBJECT_CELLS / aspect), min_size / 4), least)
+    least = max(math.sqrt(min(LEAST_OBJECT_CELLS, cells) / aspect), 2.5, 2.5 / aspect)
+    height = max(min(math.sqrt(cells / aspect), min_size / 4), least)
     # The first level should fit the smallest objects exactly, since it costs the most.
     ladder = np.array([SMALLEST_CELL, *(cell << octave for octave in range(10) for cell in range(4, 8))])
     cell = ladder[np.abs(np.log(ladder * height / min_size)).argmin()]

@@ -25,6 +25,10 @@ DRAWN = 2500  # samples on which a stump is chosen
 SEARCH = (160, 60, 40)  # random features tried for a stump, then changes to the best of them
 MOST_POSITIVES, MOST_NEGATIVES = 12_000, 24_000
 MINING_FLOOR = -3 * VOTE_UNITS  # under even odds
+MARGINAL, MARGINAL_LOSS = (
+    3 * VOTE_UNITS,
+    0.015,
+)  # a gate may reject this share of the windows that end this near the floor
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,6 +146,21 @@ def learn_cascade(
 def with_final_floor(cascade: Cascade, votes: int) -> Cascade:
     """Pass only the windows that end this many votes over even odds."""
     return replace(cascade, floors=np.r_[cascade.floors[:-1], cascade.zeros[-1] + votes])
+
+
+def tightened(cascade: Cascade, cells: np.ndarray) -> Cascade:
+    """Raise the earlier floors to just under the paths of these windows, or of those among them that only just pass."""
+    window, stumps = cascade.window, cascade.stumps.ravel()
+    grid = cells.view(np.int8).reshape(len(cells), window.height, PLANES, window.width)
+    a, b = (grid[:, stumps[f"y_{end}"], stumps[f"plane_{end}"], stumps[f"x_{end}"]] for end in "ab")
+    sums = np.cumsum((a - b > stumps["split"]) * stumps["vote"], axis=1, dtype=np.int32)
+    paths = sums[:, STUMPS_PER_GATE - 1 :: STUMPS_PER_GATE]
+    margins = paths[:, -1] - cascade.floors[-1]
+    paths = paths[(margins >= 0) & (margins < MARGINAL)]
+    if len(paths) < 1 / MARGINAL_LOSS:
+        return cascade
+    floors = np.maximum(cascade.floors, np.quantile(paths, MARGINAL_LOSS, axis=0, method="lower"))
+    return replace(cascade, floors=np.r_[floors[:-1], cascade.floors[-1]])
 
 
 def _transposed(*parts: np.ndarray) -> np.ndarray:

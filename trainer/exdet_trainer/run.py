@@ -23,6 +23,7 @@ from exdet_trainer.shards import Shard, best_per_object, joined, scan_sheet
 from exdet_trainer.sheets import Order, Sheets
 from exdet_trainer.stages import Lesson, learn_stages
 from exdet_trainer.symmetry import Symmetry
+from exdet_trainer.tuning import with_floors
 
 # At effort 1:
 ROUND_PIXELS = 80e6  # of sheets in a round, at most
@@ -94,7 +95,7 @@ class Run:
         stumps = SECONDS["stump"] * STUMPS_PER_GATE * sum(self.gates) * len(self.design.windows)
         first, each = len(self.gates) * mining + stumps, mining + self.steps * self._step_seconds()
         last = mining + SECONDS["exemplar"] * self.exemplars
-        return first + self.rounds * each + 1.3 * last, self.has_focus * first + self.rounds_done * each
+        return first + self.rounds * each + 1.5 * last, self.has_focus * first + self.rounds_done * each
 
     def _step_seconds(self) -> float:
         return SECONDS["patch pixel"] * BATCH * self.design.patch.width * self.design.patch.height
@@ -115,17 +116,19 @@ class Run:
     def _tick(self, seconds: float) -> Callable[[], None]:
         return partial(self._progress.advance, seconds)
 
-    def _each_sheet(self, work: Callable[..., Any], quota: int, rng: np.random.Generator) -> Iterator[Any]:
-        """`work(sheet, its share of the quota, rng)` for a round of sheets."""
-        orders = self.sheets.orders(self.pixels, rng)
-        share, tick = (
+    def _each_sheet(
+        self, work: Callable[..., Any], quota: int, rng: np.random.Generator, share: float = 1
+    ) -> Iterator[Any]:
+        """`work(sheet, its part of the quota, rng)` for a round of sheets, or a share of one."""
+        orders = self.sheets.orders(share * self.pixels, rng)
+        most, tick = (
             int(quota * self.scale / len(orders)) + 1,
-            self._tick(SECONDS["pixel"] * self.pixels / len(orders)),
+            self._tick(SECONDS["pixel"] * share * self.pixels / len(orders)),
         )
 
         def one(order: Order) -> Any:
             tick()
-            return work(self.sheets.make(order), share, np.random.default_rng(order.seed + 1))
+            return work(self.sheets.make(order), most, np.random.default_rng(order.seed + 1))
 
         return self._map(one, orders)
 
@@ -209,6 +212,14 @@ class Run:
         tick = self._tick(SECONDS["exemplar"])
         self.classifier = learn_stages(self.classifier, lesson, self.settings, rng, self._map, tick)
         return mined
+
+    def set_floors(self, mined: Shard) -> None:
+        """Mining wanted many false alarms; a finished model wants to reject windows as early as it can."""
+        self.classifier = with_floors(self.classifier, mined, self.held_out_shard, self.settings.focus_recall)
+        harvest = partial(focus.harvest, quantise(self.classifier), self.design, True)
+        found = zip(*self._each_sheet(harvest, FOCUS_ALARMS, self._rng("floors"), share=0.4), strict=True)
+        cells = (np.concatenate([rows for each in own for rows in (each.positives, each.negatives)]) for own in found)
+        self.classifier = replace(self.classifier, cascades=list(map(focus.tightened, self.classifier.cascades, cells)))
 
     def in_photo_pixels(self, classifier: Classifier) -> Classifier:
         cascades = [

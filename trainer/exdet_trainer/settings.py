@@ -15,6 +15,8 @@ class Settings(Method):
     aspects: tuple[float, ...] = ()  # window shapes, as width over height
     mirror: bool | None = None  # whether mirrored photos are valid examples
     turn: bool | None = None  # whether photos turned by quarters are
+    cells: float | None = None  # an object's area in the focus of attention; fewer scan faster
+    focus_recall: float = 0.97  # the share of held-out objects that it should pass on; less means fewer candidates
     exemplars: int | None = None
     validation: float = 0.12  # the share of photos held out
     recall: float | None = None  # set the threshold to find this share of held-out objects,
@@ -28,6 +30,8 @@ class Settings(Method):
             "seed": (0, math.inf),
             "effort": (0.01, 100),
             "min_size": (4, 8192),
+            "cells": (12, 200),
+            "focus_recall": (0.5, 1),
             "exemplars": (1, 1000),
             "validation": (0.01, 0.5),
             "recall": (0, 1),

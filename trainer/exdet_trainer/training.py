@@ -22,7 +22,7 @@ from exdet_trainer.settings import Settings
 from exdet_trainer.sheets import is_crop
 from exdet_trainer.symmetry import Symmetry, find_symmetry
 from exdet_trainer.trained import Interrupted, Trained
-from exdet_trainer.tuning import calibrated, measured, with_floors
+from exdet_trainer.tuning import calibrated, measured
 from exdet_trainer.workers import workers
 
 LEAST_OBJECTS, LEAST_PHOTOS, MOST_CLASSES = 10, 2, 256
@@ -92,7 +92,7 @@ def _require_enough(dataset: Dataset) -> None:
 def _plan(
     dataset: Dataset, photos: Sequence[Photo], held_out: Sequence[Photo], settings: Settings, map_: Map, bar: Progress
 ) -> Run:
-    design = design_for(photos, settings.min_size, settings.aspects)
+    design = design_for(photos, settings.min_size, settings.aspects, settings.cells)
     found = find_symmetry(photos, np.random.default_rng(settings.seed), map_)
     symmetry = Symmetry(
         *(
@@ -111,9 +111,8 @@ def _plan(
 
 
 def _finish(run: Run, dataset: Dataset, map_: Map, interrupted: bool = False) -> Trained:
-    mined = run.learn_exemplars()
-    classifier = run.in_photo_pixels(with_floors(run.classifier, mined, run.held_out_shard))
-    classifier = calibrated(classifier, run.held_out, map_)
+    run.set_floors(run.learn_exemplars())
+    classifier = calibrated(run.in_photo_pixels(run.classifier), run.held_out, map_)
     evaluation, _ = measured(Detector(quantise(classifier)), run.held_out, map_)
     if run.settings.recall is not None:
         classifier = replace(classifier, threshold=evaluation.overall.threshold_for_recall(run.settings.recall))

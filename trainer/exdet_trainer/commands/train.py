@@ -34,6 +34,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--mirror", action=argparse.BooleanOptionalAction, help="learn from mirrored copies")
     group.add_argument("--turn", action=argparse.BooleanOptionalAction, help="learn from copies turned by quarters")
+    group.add_argument(
+        "--cells", type=float, metavar="N", help="an object's area in cells; fewer scan faster (default: 52)"
+    )
+    group.add_argument(
+        "--focus-recall",
+        type=float,
+        metavar="SHARE",
+        help="the share of objects to become candidates; less is faster (default: 0.97)",
+    )
     group.add_argument("--exemplars", type=int, metavar="N", help="the number of exemplars")
     group.add_argument(
         "--validation", type=float, metavar="SHARE", help="the share of photos to hold out (default: 0.12)"
