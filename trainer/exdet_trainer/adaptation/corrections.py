@@ -47,7 +47,7 @@ def learn_corrections(model: Model, looks: Looks, most: int, rng: np.random.Gene
         need = np.maximum(losses - MARGIN / 2, 0) * is_open
         if not need.any():
             break
-        seeds = rng.choice(len(need), min(TRIED, np.count_nonzero(need)), replace=False, p=need / need.sum())
+        seeds = rng.choice(len(need), min(TRIED, int(np.count_nonzero(need))), replace=False, p=need / need.sum())
         options = [learner.grow(seed, look) for seed in seeds.tolist() for look in range(2)]
         gains = losses.sum() - np.array([learner.losses(scores).sum() for _, scores in options])
         is_open[seeds] = gains.reshape(-1, 2).max(axis=1) >= LEAST_GAIN

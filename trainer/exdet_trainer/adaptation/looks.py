@@ -38,7 +38,8 @@ class Looks:
 
 def gather_looks(model: Model, photos: Sequence[Photo], rng: np.random.Generator, map_: Map) -> Looks:
     """From the photos, and from copies such as a camera that sways in changing light would take."""
-    copies = int(np.clip(PIXELS // sum(photo.width * photo.height for photo in photos), 1, MOST_COPIES))
+    fewest = 3 if len(photos) <= 100 else 1  # more photos than that vary enough by themselves
+    copies = int(np.clip(PIXELS // sum(photo.width * photo.height for photo in photos), fewest, MOST_COPIES))
     once, twice = edited(model, second_look=SCORE_LIMIT), edited(model, second_look=-SCORE_LIMIT)
     share = MOST_CANDIDATES // len(photos) + 8
 
@@ -47,12 +48,15 @@ def gather_looks(model: Model, photos: Sequence[Photo], rng: np.random.Generator
         photo, inspector = photos[index], Inspector()
         image = photo.read()
         sheets = (_sheet(photo, image, rng if copy else None) for copy in range(copies))
-        looks = _joined([_looks(once, twice, inspector, sheet, zoom, index) for sheet, zoom in sheets])
-        # The worst mistakes, and a random part of the rest, which a correction must not spoil.
-        order = np.argsort(looks.signs * looks.scores.mean(axis=1))
-        return looks[np.r_[order[: share // 2], rng.permutation(order[share // 2 :])[: share // 2]]]
+        return _thinned(_joined([_looks(once, twice, inspector, *each, index) for each in sheets]), share, rng)
 
-    return _joined(list(map_(look, enumerate(rng.spawn(len(photos))))))
+    return _thinned(_joined(list(map_(look, enumerate(rng.spawn(len(photos)))))), 2 * MOST_CANDIDATES, rng)
+
+
+def _thinned(looks: Looks, most: int, rng: np.random.Generator) -> Looks:
+    """The worst mistakes, and a random part of the rest, which a correction must not spoil."""
+    order, half = np.argsort(looks.signs * looks.scores.mean(axis=1), kind="stable"), most // 2
+    return looks[np.r_[order[:half], rng.permutation(order[half:])[:half]]]
 
 
 def _joined(parts: Sequence[Looks]) -> Looks:

@@ -35,7 +35,8 @@ def exhibits(model: Model, result: ModelEvaluation, sources: Sequence[Photo], mo
     judged, stages = result.evaluation.detections, model["stages"]
     hits = np.flatnonzero((judged.outcome == Outcome.HIT) & (judged.confidence >= result.threshold))
     names = judged.exemplar_id[hits]
-    counts, shown = np.bincount(names, minlength=len(stages)), []
+    counts = np.bincount(names, minlength=len(stages))
+    shown: list[Exhibit] = []
     for stage in np.argsort(-counts[: len(stages)], kind="stable").tolist():
         origin = model.about["exemplars"][stage]
         own = _source(origin, sources)
