@@ -1,0 +1,171 @@
+"""Coverage-guided fuzzing of the .exd loader, and of the kernels on whatever it accepts, with every access checked.
+
+    python benchmarks/fuzz_model.py --runs 100000
+
+An input joins the corpus when it takes a new path between the compiled kernels' memory accesses, takes one a new
+number of times, or gets a new error. A finding is an access out of range, a crash, any error but ExdetError, or a box
+outside the frame; it stops the run, and is left in fuzz-input.npz.
+"""
+
+import argparse
+import collections
+import contextlib
+import io
+import json
+import math
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+
+from exdet import Detector, ExdetError
+from exdet.clutter import clutter
+from exdet.commands import info
+from exdet.layout import EDGE_BATCH, HEADER, PATCH_DEPTH, REGION_BYTES, SECTION_ALIGNMENT, SECTIONS, Descriptor
+from exdet.model import Model
+from export.graph.random_models import random_detector
+from runtime.bounds import PATHS, CheckedKernels, sealed
+
+NUMBERS = [0, -1, 3, 6, 7, 31, 2**31 - 1, -(2**31), *(2**power + step for power in range(17) for step in (-1, 0, 1))]
+TEXTS = [None, -1, 1e999, "", "\x1b[2J", "\ud800", [], {}, [[]], [None], {"class": 1}, [{"box": {}}], "x" * 500]
+LARGEST_SECTION = 200_000
+SLOW = 1_000_000  # accesses; such an input is run, but not bred from
+PICTURE = clutter(0, 200, 200)
+
+
+def seeds():
+    for seed in range(6):
+        for kind in Descriptor:
+            model = random_detector(seed, min(kind, Descriptor.CHANNELS)).model
+            header, sections = dict(model.header), dict(model.sections)
+            if kind == Descriptor.EDGES:
+                header |= {"descriptor": kind, "edge_batches": 1, "nearness": 9, "turn_slope": 200}
+                header, sections = fitted(header, sections)
+                sections["nearness"] = np.linspace(128, 8, 9).astype(np.uint8)
+            yield header, sections
+
+
+def fitted(header, sections):
+    """Make the counts agree with each other again, and the sections with them, so that the kernels get to run."""
+    header, (width, height) = dict(header), (header["patch_width"], header["patch_height"])
+    if header["descriptor"] == Descriptor.LEARNED:
+        sides, depth, header["weights"], header["biases"] = [width // 2, height // 2], PATCH_DEPTH, 0, 0
+        for kernel, stride, padding, outputs, _ in sections["layers"][: header["layers"]].tolist():
+            sides = [(side + 2 * padding - kernel) // (stride or 1) + 1 for side in sides]
+            header["weights"] += kernel * kernel * depth * outputs
+            header["biases"] += (depth := outputs)
+        header["descriptor_bytes"] = math.prod(sides) * depth
+    elif header["descriptor"] == Descriptor.EDGES:
+        header |= {"edge_pixels": width * height, "descriptor_bytes": header["edge_batches"] * EDGE_BATCH}
+    else:
+        counts = [(side - header["region_side"]) // (header["region_step"] or 1) + 1 for side in (width, height)]
+        header["descriptor_bytes"] = math.prod(counts) * REGION_BYTES
+    header["gates"] = int(sections["views"]["gates"][: header["views"]].sum())
+    header |= {name: int(sections["stages"][name][: header["stages"]].sum()) for name in ("measures", "trees")}
+    sections = dict(sections)
+    for name, _, factors in SECTIONS[:-1]:
+        shape = [header[factor] if isinstance(factor, str) else factor for factor in factors]
+        if min(shape) >= 0 and max(*shape, math.prod(shape)) < LARGEST_SECTION:
+            sections[name] = np.resize(sections[name], shape)
+    sections["measures"]["region"] %= min(max(header["descriptor_bytes"] // REGION_BYTES, 1), 65535)
+    return header, sections
+
+
+def mutated(rng, header, sections):
+    header, sections = dict(header), dict(sections)
+
+    def pick(choices):
+        return choices[rng.integers(len(choices))]
+
+    def number(old):
+        return pick([pick(NUMBERS), pick(NUMBERS), old + pick([-16, -2, -1, 1, 2, 16]), 2 * old, old // 2])
+
+    for _ in range(rng.geometric(0.6)):
+        name = pick([*sections, "views", "views", "layers", "layers", "stages"])
+        section = sections[name] = sections[name].copy()
+        if rng.random() < 0.35 or not section.size:
+            field = pick(HEADER.names)
+            header[field] = number(header[field])
+        elif name == "text" and rng.random() < 0.7:
+            with contextlib.suppress(ValueError, LookupError, TypeError):
+                about = json.loads(section.tobytes())
+                place = pick([about, about["training"], *about["exemplars"][:1]])
+                place[pick([*place, "box", "photo", "settings", "validation"])] = pick(TEXTS)
+                sections[name] = np.frombuffer(json.dumps(about).encode(), np.uint8)
+                header["text_bytes"] = sections[name].size
+        else:
+            values = (section[pick(section.dtype.names)] if section.dtype.names else section).flat
+            at = rng.integers(section.size)
+            values[at if rng.random() < 0.8 else slice(None)] = np.int64(number(int(values[at]))).astype(
+                values.base.dtype
+            )
+    return fitted(header, sections) if rng.random() < 0.7 else (header, sections)
+
+
+def packed(rng, header, sections):
+    """Unlike `Model.assemble`, it writes whatever counts it is given. A few files are then damaged at random."""
+    parts = [
+        np.array([header[name] % 2**32 for name in HEADER.names], "<u4"),
+        *(sections[name] for name, _, _ in SECTIONS),
+    ]
+    content = bytearray(b"".join(part.tobytes() + bytes(-part.nbytes % SECTION_ALIGNMENT) for part in parts))
+    if rng.random() < 0.1:
+        at = rng.integers(16, len(content))
+        content[at : at + rng.choice([1, 4, len(content)])] = rng.bytes(rng.choice([0, 1, 4]))
+    return sealed(bytes(content)) if rng.random() < 0.98 else bytes(content)
+
+
+def outcome(checked, content, frame, min_size, path):
+    """What the loader says, once the checked kernels, a real call and `exdet info` have had their turn."""
+    count = checked.detect(content, frame, min_size)
+    try:
+        detector = Detector(Model(content))
+    except ExdetError as error:
+        return str(error)
+    found = detector(frame, min_size or None, threshold=0)
+    assert min(len(found), 100) == count, "the two builds disagree"
+    assert (np.clip(found.xyxy, 0, frame.shape[1::-1] * 2) == found.xyxy).all()
+    assert (found.class_id < len(detector.class_names)).all()
+    if detector.model.about["training"] or any(detector.model.about["exemplars"]):
+        path.write_bytes(content)
+        with contextlib.redirect_stdout(io.StringIO()):
+            info.run(argparse.Namespace(model=path, json=False))
+    return "ran, and found objects" if count else "ran"
+
+
+def main(folder):
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--runs", type=int, default=100_000)
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    rng, checked, corpus = np.random.default_rng(args.seed), CheckedKernels(), [*seeds()]
+    seen, outcomes, slowest, saved = np.zeros(PATHS, np.int64), collections.Counter(), 0, Path("fuzz-input.npz")
+    for run in range(1, args.runs + 1):
+        parts = mutated(rng, *corpus[rng.integers(len(corpus))])
+        width, height = rng.integers(1, 200 if rng.random() < 0.02 else 44, 2)
+        content, frame = packed(rng, *parts), PICTURE[:height, :width].copy()
+        min_size, start = int(rng.integers(height // 2, height + 1)) * (rng.random() < 0.9), time.process_time()
+        np.savez(saved, model=np.frombuffer(content, np.uint8), frame=frame, min_size=min_size)  # outlives a crash
+        said = outcome(checked, content, frame, min_size, folder / "model.exd")
+        slowest, taken = max(slowest, time.process_time() - start), np.flatnonzero(checked.state["paths"])
+        amounts = 1 << np.log2(checked.state["paths"][taken]).astype(int) // 2
+        if ((amounts & ~seen[taken]).any() or said not in outcomes) and checked.state["accesses"] < SLOW:
+            corpus.append(parts)
+        seen[taken] |= amounts
+        outcomes[said] += 1
+        if run % 10_000 == 0 or run == args.runs:
+            print(
+                f"{run} inputs, {np.count_nonzero(seen)} paths, corpus {len(corpus)}, slowest {slowest:.2f} s",
+                flush=True,
+            )
+    saved.unlink(missing_ok=True)
+    print("No findings.", *(f"{count:8} {said}" for said, count in outcomes.most_common()), sep="\n")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        main(Path(temporary))

@@ -1,0 +1,19 @@
+import functools
+
+import pytest
+
+from exdet_export.bundle import export_bundle
+from runtime.photographs import lenient_person
+
+
+@pytest.fixture(scope="session")
+def person():
+    return lenient_person()
+
+
+@pytest.fixture(scope="session")
+def bundle(tmp_path_factory, person):
+    """The files of a target's bundle of the model "walkers", each made once."""
+    folder = tmp_path_factory.mktemp("bundles") / "a folder é"
+    person.save(folder / "walkers.exd")
+    return functools.cache(lambda target: export_bundle(str(folder / "walkers.exd"), target, folder / target))

@@ -1,0 +1,21 @@
+"""Real photographs that scikit-image ships, and a detector that finds plenty in them."""
+
+import skimage.data
+
+import exdet
+from exdet.model import Model
+
+
+def photograph(name):
+    return getattr(skimage.data, name)()[..., ::-1].copy()
+
+
+def lenient(model):
+    """A copy that rejects few candidates early, so that threshold 0 leaves many boxes to compare."""
+    gates, stages = model["gates"].copy(), model["stages"].copy()
+    gates["floor"], stages["floor"] = 0.9 * gates["floor"], -(2**31)
+    return Model.assemble(model.header, {**model.sections, "gates": gates, "stages": stages}, model.about)
+
+
+def lenient_person():
+    return exdet.Detector(lenient(exdet.load("person").model))

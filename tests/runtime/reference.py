@@ -1,0 +1,222 @@
+"""Every step of detection with the default descriptor, written the slow and obvious way."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+REJECTED = -32768
+
+
+def halved(plane):
+    plane = plane[: len(plane) & -2, : plane.shape[1] & -2]
+    rows = (plane[::2] + plane[1::2] + 1) // 2
+    return (rows[:, ::2] + rows[:, 1::2]) // 2
+
+
+def ycbcr(bgr):
+    blue, green, red = np.moveaxis(bgr[: len(bgr) & -2, : bgr.shape[1] & -2].astype(int), 2, 0)
+    luma = (77 * red + 150 * green + 29 * blue + 128) // 256
+    colours = [((halved(plane) - halved(luma)) * gain + 64) // 128 + 128 for plane, gain in ((blue, 72), (red, 91))]
+    return [luma, *colours]
+
+
+def pyramid(bgr, octaves):
+    result = [ycbcr(bgr)]
+    while len(result) < octaves:
+        result.append([halved(plane) for plane in result[-1]])
+    return result
+
+
+def channels(luma, cb, cr):
+    """(8, height, width), cut to even sides."""
+    padded = np.pad(luma, 1, "edge")
+    dx, dy = padded[1:-1, 2:] - padded[1:-1, :-2], padded[2:, 1:-1] - padded[:-2, 1:-1]
+    diagonal = np.minimum(abs(dx), abs(dy))
+    edges = [abs(dx) - diagonal, abs(dy) - diagonal, diagonal * (dx * dy < 0), diagonal * (dx * dy > 0)]
+    fine = np.array([*edges, np.maximum(abs(dx), abs(dy)), luma])[:, : 2 * len(cb), : 2 * cb.shape[1]]
+    return np.concatenate([fine, np.array([cb, cr]).repeat(2, axis=1).repeat(2, axis=2)])
+
+
+def logarithm(values):
+    """16 steps to a doubling, in straight lines between the powers of two."""
+    exponent = np.floor(np.log2(values)).astype(int)
+    return 16 * exponent + (16 * values >> exponent)
+
+
+def cells(planes, cell, pad_x, pad_y):
+    """(17, rows, columns): cells, their 2x2 blocks and zeros, with the edges repeated."""
+    values, area = channels(*planes), cell * cell
+    rows, columns = values.shape[1] // cell, values.shape[2] // cell
+    sums = values[:, : rows * cell, : columns * cell].reshape(8, rows, cell, columns, cell).sum(axis=(2, 4))
+    colours = np.clip((sums[6:] - 128 * area) * (256 // area) // 256 + 64, 0, 127)
+    single = np.concatenate([logarithm(sums[:6] + 2 * area) - logarithm(2 * area), colours])
+    single = np.pad(single, [(0, 0), (pad_y, pad_y + 1), (pad_x, pad_x + 1)], "edge")
+    tall = (single[:, :-1] + single[:, 1:] + 1) // 2
+    blocks = (tall[..., :-1] + tall[..., 1:] + 1) // 2
+    return np.concatenate([single[:, :-1, :-1], blocks, 0 * blocks[:1]])
+
+
+def gates_of(model, view_id):
+    first = model["views"]["gates"][:view_id].sum()
+    return slice(first, first + model["views"]["gates"][view_id])
+
+
+def focus(model, view_id, grid):
+    """Each window's sum of votes, on cells that are padded by the view's overhang."""
+    view, own = model["views"][view_id], gates_of(model, view_id)
+    windows = sliding_window_view(grid, (view["height"], view["width"]), axis=(1, 2))
+    scores, alive = 0, True
+    for gate, stumps in zip(model["gates"][own], model["stumps"][own], strict=True):
+        for plane_a, y_a, x_a, plane_b, y_b, x_b, split, vote in stumps.tolist():
+            scores = scores + vote * (windows[plane_a, ..., y_a, x_a] - windows[plane_b, ..., y_b, x_b] > split)
+        alive = alive & (scores >= gate["floor"])
+    return np.where(alive, scores, REJECTED)
+
+
+def area(box):
+    return (box[2] - box[0]) * (box[3] - box[1])
+
+
+def shared(a, b):
+    return max(min(a[2], b[2]) - max(a[0], b[0]), 0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0)
+
+
+def overlaps(a, b, share):
+    return 1024 * shared(a, b) > share * (area(a) + area(b) - shared(a, b))
+
+
+def candidates(model, scans):
+    """(box, score), best first, from each scan's (view_id, cell in pixels of the frame, scores)."""
+    peaks = []
+    for view_id, cell, scores in scans:
+        width, height, object_width, object_height, overhang_x, overhang_y, _, _ = model["views"][view_id].tolist()
+        zero = int(model["gates"][gates_of(model, view_id)][-1]["zero"])
+        around = sliding_window_view(np.pad(scores, 1, constant_values=REJECTED), (3, 3)).reshape(*scores.shape, 9)
+        for y, x in np.argwhere((scores >= 0) & (around.argmax(axis=2) == 4)).tolist():
+            left = cell * (16 * (x - overhang_x) + (16 * width - object_width) // 2)
+            top = cell * (16 * (y - overhang_y) + (16 * height - object_height) // 2)
+            peaks.append(
+                ([left, top, left + cell * object_width, top + cell * object_height], int(scores[y, x]) - zero)
+            )
+    limit, kept = min(64 + sum(scores.size for _, _, scores in scans) // 48, 8192), []
+    for box, score in sorted(peaks, key=lambda peak: -peak[1])[: 4 * limit]:
+        if not any(overlaps(box, other, model.header["candidate_overlap"]) for other, _ in kept):
+            kept.append((box, score))
+    return kept[:limit]
+
+
+def resampled(plane, centre, steps, shape):
+    """Bilinear, at sixteenths of a pixel. `centre` and `steps` are (y, x) in 4096ths."""
+    y, x = (
+        np.clip(middle - 2048 - (count - 1) * step // 2 + np.arange(count) * step, 0, max((side - 1) * 4096 - less, 0))
+        for middle, step, count, side, less in zip(centre, steps, shape, plane.shape, (1, 0), strict=True)
+    )
+    padded, down, across = np.pad(plane, (0, 1), "edge"), (y // 256 % 16)[:, None], x // 256 % 16
+    rows = padded[y // 4096] * (16 - down) + padded[y // 4096 + 1] * down
+    return (rows[:, x // 4096] * (16 - across) + rows[:, x // 4096 + 1] * across + 128) // 256
+
+
+def patch(header, octaves, box, mirrored):
+    height, width = header["patch_height"], header["patch_width"]
+    centre = 128 * np.array([box[1] + box[3], box[0] + box[2]])
+    inner = height - 2 * header["patch_margin_y"], width - 2 * header["patch_margin_x"]
+    steps = 256 * np.array([box[3] - box[1], box[2] - box[0]]) // inner
+    octave = next((n for n in range(len(octaves)) if steps.sum() >> n < 3.5 * 4096), len(octaves) - 1)
+    steps = steps * (1, -1 if mirrored else 1) >> octave
+    luma = resampled(octaves[octave][0], centre >> octave, steps, (height, width))
+    luma -= luma.sum() // luma.size
+    luma = (luma * max(640 // (abs(luma).sum() // luma.size + 3), 1) + 16) // 32
+    half = height // 2, width // 2
+    colours = [((resampled(p, centre >> octave + 1, steps, half) - 128) * 24 + 16) // 32 for p in octaves[octave][1:]]
+    return np.clip(
+        np.dstack([luma[::2, ::2], luma[::2, 1::2], luma[1::2, ::2], luma[1::2, 1::2], *colours]) + 64, 0, 127
+    )
+
+
+def descriptor(model, grid):
+    weights, biases = model["weights"].astype(int), model["biases"]
+    for kernel, stride, padding, outputs, shift in model["layers"].tolist():
+        terms = kernel * kernel * grid.shape[2]
+        filters = weights[: terms * outputs].reshape(-1, terms // 2, 16, 2).transpose(1, 3, 0, 2).reshape(terms, -1)
+        padded = np.pad(grid, [(padding, padding), (padding, padding), (0, 0)])
+        windows = sliding_window_view(padded, (kernel, kernel, grid.shape[2]))[::stride, ::stride]
+        sums = windows.reshape(*windows.shape[:2], terms) @ filters + biases[:outputs]
+        grid = np.clip(sums.astype(np.int16) >> shift, 0, 127).astype(int)
+        weights, biases = weights[terms * outputs :], biases[outputs:]
+    return grid.ravel()
+
+
+def exemplar_stages(model, described):
+    """Each class's score and the distance to each exemplar that was met, or None on a rejection."""
+    measures = model["measures"]
+    chosen = measures["lanes"][:, None] >> np.arange(16) & 1
+    distances = (abs(described.reshape(-1, 16)[measures["region"]] - model["references"]) * chosen).sum(axis=1)
+    scores, apart, measured, grown = np.zeros(model.header["classes"], int), {}, 0, 0
+    for index, stage in enumerate(model["stages"]):
+        own, trees = slice(measured, measured + stage["measures"]), range(grown, grown + stage["trees"])
+        measured, grown = own.stop, trees.stop
+        if stage["parent"] >= 0 and not stage["nearest"] <= apart.get(stage["parent"], -1) <= stage["farthest"]:
+            continue
+        apart[index], sums = int(distances[own] @ measures["in_likeness"][own]), 0 * scores
+        for tree in trees:
+            node, nodes = 0, model["nodes"][tree].tolist()
+            while node < 7:
+                node = 2 * node + (2 if distances[nodes[node][0]] > nodes[node][1] else 1)
+            sums += model["leaves"][tree, node - 7]
+        scores += np.where(sums >= 0, stage["vote"], -stage["vote"]) if stage["vote"] else sums
+        if scores.max() < stage["floor"]:
+            return None
+    return scores, apart
+
+
+def refined(model, described, box, mirrored):
+    shares = np.clip(
+        model["refine_weights"] @ described + model["refine_biases"] >> model.header["refine_shift"], -400, 400
+    )
+    if mirrored:
+        shares = shares[[2, 1, 0, 3]] * (-1, 1, -1, 1)
+    return (box + shares * np.tile([box[2] - box[0], box[3] - box[1]], 2) // 1024).tolist()
+
+
+def nearest_exemplar(model, apart, box, class_id):
+    aspect = min(256 * (box[2] - box[0]) // (box[3] - box[1]), 65536)
+    costs = []
+    for index, distance in apart.items():
+        own_class, own_aspect, closeness = model["stages"][["class_id", "aspect", "closeness"]][index].tolist()
+        shape = 1024 * abs(aspect - own_aspect) // (aspect + own_aspect)
+        costs += [(own_class != class_id, distance * closeness // 4096 + shape, index)] if closeness else []
+    return min(costs)[2] if costs else 0
+
+
+def verified(model, octaves, box, focus_score):
+    """The fields of an `abi.BOX`, or None."""
+    header, looks = model.header, []
+    for mirrored in (False, bool(header["mirror_look"])):
+        described = descriptor(model, patch(header, octaves, box, mirrored))
+        if (judged := exemplar_stages(model, described)) is None:
+            return None
+        looks.append(judged[0])
+        box, means = refined(model, described, box, mirrored), sum(looks) // len(looks)
+        score = int(np.clip(means.max() + focus_score * header["focus_weight"] // 16, -8192, 8191))
+        if score < header["second_look"]:
+            break
+    confidence = int(np.interp(score, np.arange(-8192, 8193, 128), model["confidence"]))
+    class_id = int(means.argmax())
+    return [*box, score, confidence, class_id, nearest_exemplar(model, judged[1], box, class_id)]
+
+
+def merged(header, boxes, width, height):
+    def is_repeat(box, better):
+        if box[6] != better[6]:
+            return overlaps(box, better, max(header["merge_overlap"], 614))
+        covered = 1024 * shared(box, better) > header["merge_cover"] * min(area(box), area(better))
+        return covered or overlaps(box, better, header["merge_overlap"])
+
+    kept, final = [], []
+    for box in sorted(boxes, key=lambda box: -box[4]):
+        if not any(is_repeat(box, better) for better in kept):
+            kept.append(box)
+    for box in kept:
+        voters = np.array([other for other in boxes if other[6] == box[6] and overlaps(box, other, 614)])
+        votes, edges = 1 + voters[:, 5] // 65536, np.clip(voters[:, :4], 0, [16 * width, 16 * height] * 2)
+        final.append([*(votes @ edges // votes.sum()).tolist(), *box[4:]])
+    return [box for box in final if area(box) > 0]
