@@ -15,14 +15,17 @@ from exdet_trainer.evaluation import Evaluation, Outcome, evaluate
 from exdet_trainer.focus import MINING_FLOOR, with_final_floor
 from exdet_trainer.shards import Shard, best_per_object
 
-WINDOWS_PER_ALARM = (1500, 250)  # the rarest that false candidates need to be, and the commonest that they may be
+# Few held-out objects say little, so the floor stays between two rates of false candidates, in windows for each.
+COMMONEST_ALARMS = 250
+RAREST_ALARMS = 50_000  # times the share of objects that may be lost
 _PLAIN_SLOPE = 0.125  # keeps confidence far from 0 and 1, so that scores can be read back from it
 
 
 def with_floors(classifier: Classifier, mined: Shard, held_out: Shard, recall: float) -> Classifier:
     """Let through as few false candidates as keeps this share of objects, within limits that bound the frame time."""
     alarms = np.r_[np.sort(mined.alarms["votes"])[::-1], MINING_FLOOR]
-    highest, lowest = (alarms[min(mined.windows // windows, len(alarms) - 1)] for windows in WINDOWS_PER_ALARM)
+    rates = max(RAREST_ALARMS * (1 - recall), COMMONEST_ALARMS), COMMONEST_ALARMS
+    highest, lowest = (alarms[min(int(mined.windows / windows), len(alarms) - 1)] for windows in rates)
     found = best_per_object(held_out.hits, held_out.hits["votes"])
     wanted = np.quantile(found, 1 - recall) - VOTE_UNITS / 2 if len(found) >= 20 else lowest
     floor = int(np.clip(wanted, lowest, highest))
