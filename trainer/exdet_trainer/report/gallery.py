@@ -17,7 +17,7 @@ from exdet_trainer.inspecting import Inspector
 from exdet_trainer.report.pictures import Picture, cut_out
 
 MOST_REGIONS = 5  # drawn on one exemplar
-DIM = 0.4
+DIM = 0.62
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ def _picture(model: Model, stage: int, photo: Photo, box: np.ndarray, is_own: bo
     places, weights = _regions(model, stage)
     places, light = places * np.tile(image.shape[1::-1], 2), np.full((*image.shape[:2], 1), DIM)
     for (left, top, right, bottom), weight in zip(np.rint(places).astype(int), weights, strict=True):
-        light[top:bottom, left:right] = 0.7 + 0.3 * weight
+        light[top:bottom, left:right] = 0.85 + 0.15 * weight
     return Picture((image * light).astype(np.uint8), [("region", place) for place in places])
 
 
