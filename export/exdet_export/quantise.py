@@ -97,7 +97,8 @@ def _score(log_odds: float) -> int:
 
 
 def _focus(cascades: list[Cascade]) -> dict[str, np.ndarray]:
-    views, gates = [], []
+    views = []
+    gates: list[tuple[int, int]] = []
     for cascade in cascades:
         window = cascade.window
         sizes = (window.width, window.object_width), (window.height, window.object_height)

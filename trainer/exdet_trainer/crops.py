@@ -167,7 +167,8 @@ def _photo(index: int, crop: np.ndarray, class_id: int) -> Photo:
 def _cut(model: Model, crops: Crops) -> tuple[np.ndarray, np.ndarray]:
     """Pyramids that hold the crops at the patch's size, and a sample on each."""
     width, height, *margins = (model.header[f"patch_{name}"] for name in ("width", "height", "margin_x", "margin_y"))
-    samples, pyramids, nothing = np.zeros(len(crops), SAMPLE), [], np.empty(0)
+    samples, nothing = np.zeros(len(crops), SAMPLE), np.empty(0)
+    pyramids: list[np.ndarray] = []
     for first in range(0, len(crops), STRIP):
         strip = np.concatenate([_tile(crop, width, height) for crop in crops[first : first + STRIP]])
         samples["pyramid"][first:] = sum(map(len, pyramids))
@@ -183,7 +184,7 @@ def _tile(crop: np.ndarray, width: int, height: int) -> np.ndarray:
     smoothing = cv2.INTER_AREA if crop.shape[0] > height else cv2.INTER_LINEAR
     small = np.atleast_3d(cv2.resize(crop, (width, height), interpolation=smoothing))
     colour = np.ascontiguousarray(np.broadcast_to(small[..., :3], (height, width, 3)))
-    return cv2.copyMakeBorder(colour, *[BORDER] * 4, cv2.BORDER_REPLICATE)
+    return cv2.copyMakeBorder(colour, BORDER, BORDER, BORDER, BORDER, cv2.BORDER_REPLICATE)
 
 
 def _split(pyramids: np.ndarray, samples: np.ndarray, share: float) -> tuple[Shard, Shard]:

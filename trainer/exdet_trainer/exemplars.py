@@ -62,7 +62,7 @@ def _descend(is_over: np.ndarray) -> np.ndarray:
 
 
 def outputs_of(weak: Sequence[Weak], descriptors: np.ndarray) -> np.ndarray:
-    return np.sum([tree.leaves.take(leaves_reached(tree, descriptors), axis=0) for tree in weak], 0, np.float32)
+    return np.array([tree.leaves.take(leaves_reached(tree, descriptors), axis=0) for tree in weak], np.float32).sum(0)
 
 
 def voted(sums: np.ndarray, vote: float) -> np.ndarray:

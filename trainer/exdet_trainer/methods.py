@@ -11,8 +11,8 @@ from exdet.errors import ExdetError
 from exdet.layout import Descriptor
 from exdet_export.classifier import Classifier, Edges, Regions
 
-REGIONS = {"directions": Regions(Descriptor.DIRECTIONS, 6, 4, 60), "channels": Regions(Descriptor.CHANNELS, 4, 4)}
-EDGE_FLOOR, EDGE_OUTLIER = 100, 1 / 16
+REGIONS = {"directions": Regions(Descriptor.DIRECTIONS, 4, 4, 30), "channels": Regions(Descriptor.CHANNELS, 4, 4)}
+EDGE_FLOOR, EDGE_OUTLIER = 50, 1 / 16
 WIDEST_REACH, WIDEST_TURN = 16, 90
 
 

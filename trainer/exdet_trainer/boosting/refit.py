@@ -13,7 +13,8 @@ SWEEPS = 3
 def refitted(task: Task, leaves: Sequence[np.ndarray], reached: Sequence[np.ndarray]) -> list[np.ndarray]:
     """`reached` gives each sample's leaf in each weak classifier, or one past the last if it does not meet that one."""
     tables = [np.r_[each, np.zeros_like(each[:1])] for each in leaves]
-    task = task.plus(sum(table.take(leaf_of, axis=0) for table, leaf_of in zip(tables, reached, strict=True)))
+    for table, leaf_of in zip(tables, reached, strict=True):
+        task = task.plus(table.take(leaf_of, axis=0))
     for _ in range(SWEEPS):
         for table, leaf_of in zip(tables, reached, strict=True):
             step = leaf_values(task, task.terms(), leaf_of, len(table))
