@@ -34,7 +34,9 @@ class Graph:
         self, op: str, inputs: Sequence["Tensor"], outputs: Sequence[DTypeLike], **attributes: Any
     ) -> list["Tensor"]:
         results = [self.fresh(dtype) for dtype in outputs]
-        self.nodes.append(helper.make_node(op, [x.name for x in inputs], [y.name for y in results], **attributes))
+        sources, targets = [x.name for x in inputs], [y.name for y in results]
+        # onnxruntime 1.20 names fused nodes after these, and refuses the graph if two of its own names then clash.
+        self.nodes.append(helper.make_node(op, sources, targets, name=targets[0], **attributes))
         return results
 
     def subgraph(self, body: Callable[..., Sequence["Tensor"]], inputs: Sequence["Tensor"] = ()) -> onnx.GraphProto:
