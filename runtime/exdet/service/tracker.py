@@ -1,10 +1,11 @@
 """Follows objects from frame to frame, and says when one enters or leaves the picture or a zone."""
 
 import itertools
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from exdet.service.areas import Box, area, contains, point_of, shared_area
 from exdet.service.gate import Expectation, Sighting
@@ -84,14 +85,16 @@ class Tracker:
         return [event for track in tracks for event in _departures(track)]
 
     def _match(self, sightings: Sequence[Sighting], now: float) -> None:
+        if not self.tracks and not sightings:
+            return
         pairs = []
-        for track in self.tracks:
+        gaps = _gaps([track.expected(now) for track in self.tracks], [seen.box for seen in sightings])
+        for track, row in zip(self.tracks, gaps, strict=True):
             track.misses += 1
-            expected = track.expected(now)
-            for index, seen in enumerate(sightings):
-                if seen.label == track.sighting.label and (gap := _gap(expected, seen.box)) < REACH:
+            for index in np.flatnonzero(row < REACH).tolist():
+                if sightings[index].label == track.sighting.label:
                     # Confirmed tracks choose first, or a stray second box would take over their object.
-                    pairs.append((not track.id, gap + 0.25 * (not seen.strong), index, track))
+                    pairs.append((not track.id, row[index] + 0.25 * (not sightings[index].strong), index, track))
         unclaimed = dict(enumerate(sightings))
         for *_, index, track in sorted(pairs, key=lambda pair: pair[:2]):
             if track.misses and index in unclaimed:
@@ -128,10 +131,13 @@ def _centre(box: Box) -> tuple[float, float]:
     return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
 
 
-def _gap(a: Box, b: Box) -> float:
-    """How unlike two boxes are in place and size."""
-    size_a, size_b = math.sqrt(max(area(a), 1)), math.sqrt(max(area(b), 1))
-    return math.dist(_centre(a), _centre(b)) / max(size_a, size_b) + abs(math.log(size_a / size_b))
+def _gaps(a: Sequence[Box], b: Sequence[Box]) -> np.ndarray:
+    """How unlike each box of `a` is to each of `b`, in place and size."""
+    first, second = np.reshape(a, (-1, 1, 4)), np.reshape(b, (1, -1, 4))
+    size_a, size_b = (np.sqrt(np.maximum((each[..., 2:] - each[..., :2]).prod(2), 1)) for each in (first, second))
+    moves = first - second
+    apart = np.hypot(moves[..., 0] + moves[..., 2], moves[..., 1] + moves[..., 3]) / 2
+    return apart / np.maximum(size_a, size_b) + np.abs(np.log(size_a) - np.log(size_b))
 
 
 def _is_second_box(seen: Sighting, track: Track) -> bool:
