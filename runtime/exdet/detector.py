@@ -79,7 +79,8 @@ def _from_bytes(content: bytes) -> Detector:
 
 
 def _checked(name: str, value: Any, low: float, high: float) -> float:
-    if not (isinstance(value, int | float | Real) and low <= value <= high):
+    is_number = isinstance(value, Real)
+    if not (is_number and low <= value <= high):
         raise ExdetError(f"{name} is {value!r}; it must be a number from {low} to {high}")
     return value
 

@@ -1,7 +1,4 @@
-"""The few operations for which each processor has its own instructions, and LLVM does not find them unaided.
-
-The compiler renames "target." to "llvm." once the IR is safe from numba's own, host-only code generator.
-"""
+"""The few operations for which each processor has its own instructions, and LLVM does not find them unaided."""
 
 from typing import Any
 
@@ -13,16 +10,15 @@ from exdet.kernels.language import ISA, Call, primitive
 from exdet.kernels.vectors import REGISTER_BYTES, REGISTER_WORDS, Vector, pick, spread
 
 # x86 multiplies bytes and adds neighbours in one instruction. NEON has one instruction for each job.
-_MULTIPLY_AND_ADD = {"avx2": "target.x86.avx2.pmadd.ub.sw", "ssse3": "target.x86.ssse3.pmadd.ub.sw.128"}
-_MULTIPLY = {"neon64": "target.aarch64.neon.smull.v8i16", "neon32": "target.arm.neon.vmulls.v8i16"}
-_ADD = {"neon64": "target.aarch64.neon.uaddlp.v8i16.v16i8", "neon32": "target.arm.neon.vpaddlu.v8i16.v16i8"}
+_MULTIPLY_AND_ADD = {"avx2": "llvm.x86.avx2.pmadd.ub.sw", "ssse3": "llvm.x86.ssse3.pmadd.ub.sw.128"}
+_MULTIPLY = {"neon64": "llvm.aarch64.neon.smull.v8i16", "neon32": "llvm.arm.neon.vmulls.v8i16"}
+_ADD = {"neon64": "llvm.aarch64.neon.uaddlp.v8i16.v16i8", "neon32": "llvm.arm.neon.vpaddlu.v8i16.v16i8"}
 _LOOK_UP = {
-    "avx2": "target.x86.ssse3.pshuf.b.128",
-    "ssse3": "target.x86.ssse3.pshuf.b.128",
-    "neon64": "target.aarch64.neon.tbl1.v16i8",
-    "neon32": "target.arm.neon.vtbl2",
+    "avx2": "llvm.x86.ssse3.pshuf.b.128",
+    "ssse3": "llvm.x86.ssse3.pshuf.b.128",
+    "neon64": "llvm.aarch64.neon.tbl1.v16i8",
+    "neon32": "llvm.arm.neon.vtbl2",
 }
-TARGET_FUNCTIONS = [names[ISA] for names in (_MULTIPLY_AND_ADD, _MULTIPLY, _ADD, _LOOK_UP) if ISA in names]
 PAIR_SUM_LANES = 16 if ISA in _MULTIPLY_AND_ADD else 32
 # How often a pair is repeated in memory, so that a load alone can fill a register with it.
 PAIR_COPIES = {"avx2": 2, "ssse3": 4}.get(ISA, 1)

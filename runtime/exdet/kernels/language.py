@@ -16,6 +16,7 @@ from numba.extending import intrinsic, models, register_model, type_callable
 ISA = os.environ.get("EXDET_ISA", "portable")
 CHECKED = bool(os.environ.get("EXDET_CHECKED"))
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 class Pointer(types.Type):
@@ -53,7 +54,7 @@ def signature(function: Callable[..., Any]) -> Any:
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile for the annotated types alone: numba would otherwise compile again for each constant argument."""
-    return numba.njit(signature(function), no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    return numba.njit(signature(function), **OPTIONS, **_NO_WRAPPERS)(function)
 
 
 def primitive(result: Callable[..., types.Type]) -> Callable[[Callable[..., Any]], Any]:
@@ -83,7 +84,7 @@ def operation(op: Any, operands: tuple[Any, ...], result: Callable[..., types.Ty
     def matches(*arguments: types.Type) -> types.Type | None:
         return result(*arguments) if all(map(isinstance, arguments, operands)) else None
 
-    typers = {2: lambda a, b: matches(a, b), 3: lambda a, b, c: matches(a, b, c)}
+    typers: dict[int, Any] = {2: lambda a, b: matches(a, b), 3: lambda a, b, c: matches(a, b, c)}
     type_callable(op)(lambda _: typers[len(operands)])
     lower_builtin(op, *operands)(lambda context, builder, typed, values: body(Call(context, builder, typed), *values))
 
@@ -138,7 +139,7 @@ operation(operator.getitem, (Pointer, types.Integer), lambda pointer, _: pointer
 operation(operator.setitem, (Pointer, types.Integer, types.Type), lambda *_: types.none, _set_item)
 
 
-def named_type(argument: types.Type) -> types.Type:
+def named_type(argument: Any) -> Any:
     """The type that an argument such as `np.int16` or a record's dtype names."""
     return argument.dtype if isinstance(argument, types.DType) else argument.instance_type
 

@@ -39,7 +39,7 @@ def request_is_valid(request: Request) -> bool:
 
 @kernel
 def _is_scanned(header: Header, view: View, request: Request, cell: int, columns: int, rows: int) -> bool:
-    """Whether a view is wanted on cells of this many frame pixels. A level serves heights within an eighth of its own."""
+    """Whether a view is wanted on cells of this many frame pixels. Levels serve heights within an eighth of theirs."""
     wanted = request.min_size if request.min_size else header.min_size
     lowest = max(wanted, quotient(view.min_size * min(wanted, header.min_size), header.min_size))
     height = view.object_height * cell

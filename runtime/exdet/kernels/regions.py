@@ -26,7 +26,8 @@ def regions_along(header: Header, pixels: int) -> int:
 
 @kernel
 def _mean_direction(header: Header, across: Int8s, down: Int8s, region: Bytes) -> None:
-    side, cosine, sine, energy = header.region_side, 0, 0, 0
+    side = header.region_side
+    cosine = sine = energy = np.int64(0)
     for y in range(side):
         for at in range(y * header.patch_width, y * header.patch_width + side):
             gx, gy = np.int64(across[at]), np.int64(down[at])

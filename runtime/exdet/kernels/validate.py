@@ -224,7 +224,7 @@ def check_structure(model: Bytes, length: int) -> int:
 @kernel
 def checksum_is_right(model: Bytes) -> bool:
     """zlib's CRC-32 of all that follows the checksum."""
-    crc = 0xFFFFFFFF
+    crc = np.int64(0xFFFFFFFF)
     for index in range(_CHECKSUM_END, np.int64(header_of(model).length)):
         crc ^= np.int64(model[index])
         for _ in range(8):

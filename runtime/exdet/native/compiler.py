@@ -4,6 +4,8 @@ numba runs in a process of its own, where its settings are ours and its memory g
 translates to LLVM IR; optimising waits until the IR is linked and has its real target.
 """
 
+import ctypes
+import gc
 import os
 import subprocess
 import sys
@@ -42,22 +44,28 @@ def compile_object(module: str, target: Target, *, checked: bool = False, assemb
     return result.stdout
 
 
+def _stop_at_ir() -> None:
+    """Keep numba from making host code of each function, which takes seconds and fails on foreign intrinsics."""
+    from llvmlite.binding import ExecutionEngine
+
+    spare = ctypes.c_void_p()  # numba stores a pointer at each global's address; it never calls the functions
+    ExecutionEngine.finalize_object = lambda _: None
+    ExecutionEngine.get_function_address = ExecutionEngine.get_global_value_address = lambda *_: ctypes.addressof(spare)
+
+
 def _translate(module: str) -> Any:
     """One LLVM module, in which only the exported functions are visible."""
     import numba
     from llvmlite import binding
 
-    from exdet.kernels.instructions import TARGET_FUNCTIONS
     from exdet.kernels.language import OPTIONS, signature
 
-    # numba links all that it compiles, so these need an address, though nothing runs here.
-    for name in (*TARGET_FUNCTIONS, "exdet_check_access"):
-        binding.add_symbol(name, 1)
+    _stop_at_ir()
     linked, names = binding.parse_assembly(""), {}
     for function in import_module(module).EXPORTS:
         compiled = numba.cfunc(signature(function), **OPTIONS)(function)
         names[compiled.native_name] = function.__name__
-        linked.link_in(binding.parse_assembly(compiled.inspect_llvm().replace("@target.", "@llvm.")))
+        linked.link_in(binding.parse_assembly(compiled.inspect_llvm()))
     for value in (*linked.functions, *linked.global_variables):
         if value.name in names:
             value.name = names[value.name]
@@ -69,6 +77,7 @@ def _translate(module: str) -> Any:
 def _main(module: str, triple: str, cpu: str, features: str, form: str) -> None:
     from llvmlite import binding
 
+    gc.disable()  # nearly all that numba makes stays in use until this process ends
     code = _translate(module)
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
