@@ -45,14 +45,10 @@ def compile_object(module: str, target: Target, *, checked: bool = False, assemb
 
 
 def _stop_at_ir() -> None:
-<<<<<<< HEAD
     """Keep numba from making host code of each function, which takes seconds and fails on foreign intrinsics.
 
     numba keeps these methods as it finds them on import, so this comes first.
     """
-=======
-    """Keep numba from making host code of each function, which takes seconds and fails on foreign intrinsics."""
->>>>>>> up
     from llvmlite.binding import ExecutionEngine
 
     spare = ctypes.c_void_p()  # numba stores a pointer at each global's address; it never calls the functions
@@ -67,10 +63,6 @@ def _translate(module: str) -> Any:
 
     from exdet.kernels.language import OPTIONS, signature
 
-<<<<<<< HEAD
-=======
-    _stop_at_ir()
->>>>>>> up
     linked, names = binding.parse_assembly(""), {}
     for function in import_module(module).EXPORTS:
         compiled = numba.cfunc(signature(function), **OPTIONS)(function)
@@ -88,10 +80,7 @@ def _main(module: str, triple: str, cpu: str, features: str, form: str) -> None:
     from llvmlite import binding
 
     gc.disable()  # nearly all that numba makes stays in use until this process ends
-<<<<<<< HEAD
     _stop_at_ir()
-=======
->>>>>>> up
     code = _translate(module)
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
