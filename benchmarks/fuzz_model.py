@@ -4,7 +4,8 @@
 
 An input joins the corpus when it takes a new path between the compiled kernels' memory accesses, takes one a new
 number of times, or gets a new error. A finding is an access out of range, a crash, any error but ExdetError, or a box
-outside the frame; it stops the run, and is left in fuzz-input.npz.
+outside the frame; it stops the run. The file fuzz-input then holds four int32 (the frame's width and height, min_size
+and the model's length) and the model.
 """
 
 import argparse
@@ -13,6 +14,7 @@ import contextlib
 import io
 import json
 import math
+import os
 import sys
 import tempfile
 import time
@@ -33,7 +35,8 @@ from runtime.bounds import PATHS, CheckedKernels, sealed
 NUMBERS = [0, -1, 3, 6, 7, 31, 2**31 - 1, -(2**31), *(2**power + step for power in range(17) for step in (-1, 0, 1))]
 TEXTS = [None, -1, 1e999, "", "\x1b[2J", "\ud800", [], {}, [[]], [None], {"class": 1}, [{"box": {}}], "x" * 500]
 LARGEST_SECTION = 200_000
-SLOW = 1_000_000  # accesses; such an input is run, but not bred from
+SLOW = 200_000  # accesses; such an input is run, but not bred from
+LAST_INPUT = Path("fuzz-input")
 PICTURE = clutter(0, 200, 200)
 
 
@@ -69,8 +72,9 @@ def fitted(header, sections):
     sections = dict(sections)
     for name, _, factors in SECTIONS[:-1]:
         shape = [header[factor] if isinstance(factor, str) else factor for factor in factors]
-        if min(shape) >= 0 and max(*shape, math.prod(shape)) < LARGEST_SECTION:
+        if sections[name].shape != tuple(shape) and min(shape) >= 0 and max(*shape, math.prod(shape)) < LARGEST_SECTION:
             sections[name] = np.resize(sections[name], shape)
+    sections["measures"] = sections["measures"].copy()
     sections["measures"]["region"] %= min(max(header["descriptor_bytes"] // REGION_BYTES, 1), 65535)
     return header, sections
 
@@ -143,13 +147,14 @@ def main(folder):
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     rng, checked, corpus = np.random.default_rng(args.seed), CheckedKernels(), [*seeds()]
-    seen, outcomes, slowest, saved = np.zeros(PATHS, np.int64), collections.Counter(), 0, Path("fuzz-input.npz")
+    seen, outcomes, slowest = np.zeros(PATHS, np.int64), collections.Counter(), 0
+    saved = os.open(LAST_INPUT, os.O_WRONLY | os.O_CREAT, 0o644)
     for run in range(1, args.runs + 1):
         parts = mutated(rng, *corpus[rng.integers(len(corpus))])
         width, height = rng.integers(1, 200 if rng.random() < 0.02 else 44, 2)
         content, frame = packed(rng, *parts), PICTURE[:height, :width].copy()
         min_size, start = int(rng.integers(height // 2, height + 1)) * (rng.random() < 0.9), time.process_time()
-        np.savez(saved, model=np.frombuffer(content, np.uint8), frame=frame, min_size=min_size)  # outlives a crash
+        os.pwrite(saved, np.int32([width, height, min_size, len(content)]).tobytes() + content, 0)  # outlives a crash
         said = outcome(checked, content, frame, min_size, folder / "model.exd")
         slowest, taken = max(slowest, time.process_time() - start), np.flatnonzero(checked.state["paths"])
         amounts = 1 << np.log2(checked.state["paths"][taken]).astype(int) // 2
@@ -157,12 +162,12 @@ def main(folder):
             corpus.append(parts)
         seen[taken] |= amounts
         outcomes[said] += 1
-        if run % 10_000 == 0 or run == args.runs:
+        if run % 5000 == 0 or run == args.runs:
             print(
                 f"{run} inputs, {np.count_nonzero(seen)} paths, corpus {len(corpus)}, slowest {slowest:.2f} s",
                 flush=True,
             )
-    saved.unlink(missing_ok=True)
+    LAST_INPUT.unlink()
     print("No findings.", *(f"{count:8} {said}" for said, count in outcomes.most_common()), sep="\n")
 
 

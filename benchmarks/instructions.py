@@ -29,10 +29,8 @@ def build_driver(model: str, folder: Path) -> list[str]:
     files = export_bundle(model, "pi4", folder)
     (library,), (model_file,) = ([path for path in files if path.suffix == suffix] for suffix in (".so", ".exd"))
     source, driver = Path(__file__).with_suffix(".c"), folder / "driver"
-    subprocess.run(
-        ["aarch64-linux-gnu-gcc", "-O2", source, "-I", library.parent, library, "-Wl,-z,now,-rpath", library.parent, "-o", driver],
-        check=True,
-    )  # fmt: skip
+    linking = [library, "-Wl,-z,now,-rpath", library.parent, "-o", driver]
+    subprocess.run(["aarch64-linux-gnu-gcc", "-O2", source, "-I", library.parent, *linking], check=True)
     return [str(driver), str(model_file), str(model_file.stat().st_size)]
 
 

@@ -5,9 +5,7 @@ import zlib
 
 import numba
 import numpy as np
-from llvmlite import binding, ir
-from numba.core import cgutils
-from numba.extending import intrinsic
+from llvmlite import binding
 
 from exdet.abi import BOX, REQUEST
 from exdet.frames import as_frame
@@ -15,7 +13,7 @@ from exdet.native.cache import cached_object
 from exdet.native.library import RUNTIME_KERNELS, load_object
 from exdet.native.target import host_target
 
-PATHS = 1 << 16
+PATHS = 1 << 14
 _STACK = 1 << 16  # the kernels' own small arrays lie this near the checker's
 _STATE = np.dtype(
     [
@@ -26,6 +24,15 @@ _STATE = np.dtype(
         ("paths", "u4", PATHS),  # how often each access in the code followed each other one, hashed
     ]
 )
+# Tells the checker which place in the code called, and where the stack is.
+_RELAY = """
+define void @relay(ptr %address, i64 %size) {{
+    %stack = alloca i8
+    %site = call ptr @llvm.returnaddress(i32 0)
+    call void inttoptr (i64 {check} to ptr)(i64 {state}, ptr %address, i64 %size, ptr %site, ptr %stack)
+    ret void
+}}
+"""
 
 
 def sealed(content):
@@ -33,43 +40,26 @@ def sealed(content):
     return content[:8] + np.uint32([len(content), zlib.crc32(content[16:])]).tobytes() + content[16:]
 
 
-@intrinsic
-def _surroundings(_, address):
-    """The state at `address`, the place in the code that called, and a place on the stack."""
-
-    def emit(context, builder, signature, arguments):
-        prototype = ir.FunctionType(cgutils.voidptr_t, [ir.IntType(32)])
-        site = builder.call(
-            cgutils.get_or_insert_function(builder.module, prototype, "llvm.returnaddress"), [ir.IntType(32)(0)]
-        )
-        numbers = [
-            builder.ptrtoint(pointer, ir.IntType(64)) for pointer in (site, cgutils.alloca_once(builder, ir.IntType(8)))
-        ]
-        state = builder.inttoptr(arguments[0], context.get_value_type(signature.return_type[0]))
-        return context.make_tuple(builder, signature.return_type, [state, *numbers])
-
-    return numba.types.Tuple([numba.from_dtype(_STATE), numba.int64, numba.int64])(numba.int64), emit
+@numba.cfunc(numba.void(numba.from_dtype(_STATE), *[numba.int64] * 4))
+def _check(state, address, size, site, stack):
+    state.accesses += 1
+    state.paths[(site ^ state.last_site * 31) & (PATHS - 1)] += 1
+    state.last_site = site
+    for index in range(len(state.buffers)):
+        if state.buffers[index, 0] <= address <= state.buffers[index, 1] - size:
+            return
+    if not 0 <= address - stack < _STACK:
+        state.stray = address
 
 
 class CheckedKernels:
     def __init__(self):
         self.state = np.zeros(1, _STATE)[0]
-        state_at = self.state.base.ctypes.data
-
-        @numba.cfunc("void(int64, int64)")
-        def check(address, size):
-            state, site, stack = _surroundings(state_at)
-            state.accesses += 1
-            state.paths[(site ^ state.last_site * 31) & (PATHS - 1)] += 1
-            state.last_site = site
-            for index in range(len(state.buffers)):
-                if state.buffers[index, 0] <= address <= state.buffers[index, 1] - size:
-                    return
-            if not 0 <= address - stack < _STACK:
-                state.stray = address
-
-        self._check = check
-        binding.add_symbol("exdet_check_access", check.address)
+        binding.initialize_native_target()
+        binding.initialize_native_asmprinter()
+        relay = binding.parse_assembly(_RELAY.format(check=_check.address, state=self.state.base.ctypes.data))
+        self._relay = binding.create_mcjit_compiler(relay, binding.Target.from_default_triple().create_target_machine())
+        binding.add_symbol("exdet_check_access", self._relay.get_function_address("relay"))
         self._kernels = load_object(cached_object(RUNTIME_KERNELS, host_target(), checked=True))
 
     def detect(self, content, frame, min_size=0, threads=1, rows=None):

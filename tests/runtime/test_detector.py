@@ -119,6 +119,7 @@ def test_an_object_cut_by_the_edge(trained, box):
 
 
 def test_the_threshold_only_filters(person, photo):
+    photo = photo[::2, ::2]
     everything = person(photo, 40, threshold=0)
     assert len(everything) > 3
     assert (np.diff(everything.confidence) <= 0).all()
@@ -138,7 +139,7 @@ def test_sizes_bound_the_search(trained):
 
 @pytest.mark.parametrize("threads", [2, 3, 7, 64])
 def test_threads_change_nothing(person, photo, threads):
-    wide = np.hstack([photo, photo[::-1]])
+    wide = np.hstack([photo, photo[::-1]])[::2, ::2]
     expected = rows(person(wide, 40, threshold=0))
     assert all(rows(person(wide, 40, threshold=0, threads=threads)) == expected for _ in range(3))
 

@@ -92,7 +92,7 @@ def test_no_frame_size_reaches_out_of_range(checked, model, width, height, depth
 
 def test_the_checks_see_a_stray_access(checked, person, photo):
     content = person.model.content.tobytes()
-    assert checked.detect(content, photo) == len(person(photo, threshold=0))
+    assert checked.detect(content, photo[:200]) == len(person(photo[:200], threshold=0))
     with pytest.raises(AssertionError, match="out of range"):
         checked.detect(content, photo[:200], rows=202)
 

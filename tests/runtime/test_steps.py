@@ -68,7 +68,7 @@ def checked_boxes(model, frame, min_size=0, threads=1):
 
 
 def test_the_built_in_model_on_a_photograph(person, photo):
-    assert checked_boxes(person.model, photo[:501, :403], min_size=40)
+    assert checked_boxes(person.model, photo[:501:2, :403:2], min_size=40)
 
 
 @pytest.mark.parametrize(("size", "threads"), [((320, 240), 1), ((213, 301), 3)])

@@ -16,7 +16,7 @@ from exdet_export.bundle.devices import Device
 _RUNTIME = Path(exdet.__file__).parent
 _SUFFIXES = (".py", ".typed", ".html", ".js")
 _WORKSTATION_ONLY = ("kernels/", "native/cache.py", "native/compiler.py", "native/target.py")
-# On a Pi numpy belongs to apt. Were it named there, `pip install --force-reinstall` would fetch one that breaks Picamera2.
+# A Pi's numpy belongs to apt. Were it required, `pip install --force-reinstall` would fetch one that breaks Picamera2.
 _METADATA = """\
 Metadata-Version: 2.1
 Name: exdet-runtime

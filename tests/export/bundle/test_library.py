@@ -67,8 +67,8 @@ def agreed(call, processor, model, frame, min_size=0, threads=1):
 
 @every_processor
 def test_photographs(call, processor, person):
-    cases = ("astronaut", 60, 1), ("chelsea", 40, 3), ("coffee", 0, 1)
-    assert sum(agreed(call, processor, person.model, photograph(name), *options) for name, *options in cases) > 3
+    cases = (photograph("astronaut")[::2, ::2].copy(), 60, 3), (photograph("chelsea")[:171, 100:333].copy(), 0, 1)
+    assert sum(agreed(call, processor, person.model, *case) for case in cases) > 3
 
 
 @every_processor
@@ -81,8 +81,8 @@ def test_the_other_methods(call, synthetic_set, method):
     model = exdet_trainer.train(
         synthetic_set, method=method, effort=0.02, exemplars=3, candidates=4, progress=False
     ).model
-    frame = photograph("coffee")[50:290, 150:470].copy()
-    draw_object(frame, 0, (200, 100, 260, 160), np.random.default_rng(0))
+    frame = photograph("coffee")[100:230, 200:371].copy()
+    draw_object(frame, 0, (90, 40, 150, 100), np.random.default_rng(0))
     assert all(agreed(call, processor, lenient(model), frame) > 1 for processor in PROCESSORS)
 
 

@@ -6,12 +6,14 @@ import subprocess
 import zipfile
 
 import cv2
+import numpy as np
 import pytest
 
 from exdet import ExdetError
 from exdet.cli import main
 from exdet_export.bundle import TARGETS, export_bundle
 from runtime.photographs import photograph
+from scenes import scene
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the wheel that runs here is that of x86-64")
 SYSTEM_PYTHON = "/usr/bin/python3"
@@ -75,10 +77,12 @@ def test_any_model_runs_with_numpy_alone(installed, trained, tmp_path):
 import sys
 sys.modules.update(cv2=None, numba=None, llvmlite=None)
 import exdet, numpy
-from exdet.clutter import clutter
-print(numpy.__file__.split("/")[1:4], exdet.load("other.exd")(clutter(0, 320, 240), threshold=0, threads=2).xyxy.shape[1])
+assert numpy.__file__.startswith("/usr/lib/python3/")
+print(exdet.load("other.exd")(numpy.load("frame.npy"), threads=2).xyxy.tolist())
 """
-    assert run(installed / "python", "-c", script, folder=tmp_path).stdout == "['usr', 'lib', 'python3'] 4\n"
+    np.save(tmp_path / "frame.npy", frame := scene(100, 2)[0])
+    expected = trained(frame).xyxy.tolist()
+    assert json.loads(run(installed / "python", "-c", script, folder=tmp_path).stdout) == expected != []
 
 
 def test_an_older_processor_gets_its_own_library_or_a_clear_error(installed, program):
