@@ -1,10 +1,9 @@
 """`exdet export`: write a model as an ONNX graph, or as a bundle for a device."""
 
 import argparse
-import re
 from pathlib import Path
 
-from exdet.commands.options import add_search_options
+from exdet.commands.options import add_search_options, frame_size
 from exdet.errors import ExdetError
 from exdet.text import printable
 
@@ -19,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", required=True, type=Path, metavar="PATH", help="the .onnx file, or the bundle's folder"
     )
     parser.add_argument(
-        "--size", type=_size, metavar="WxH", help="the frame size at which an ONNX graph scans (default: 640x480)"
+        "--size", type=frame_size, metavar="WxH", help="the frame size at which an ONNX graph scans (default: 640x480)"
     )
     add_search_options(parser)
     parser.epilog = "The sizes and the threshold are fixed in an ONNX graph. A bundle takes them when it runs."
@@ -42,9 +41,3 @@ def run(args: argparse.Namespace) -> None:
         paths = export_bundle(args.model, args.to, args.output)
     for path in paths:
         print(printable(str(path)))
-
-
-def _size(text: str) -> tuple[int, int]:
-    if not (match := re.fullmatch(r"(\d{1,9})[xX](\d{1,9})", text)):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a width and a height, such as 640x480")
-    return int(match[1]), int(match[2])

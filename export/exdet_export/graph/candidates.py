@@ -4,12 +4,12 @@ import numpy as np
 
 from exdet.layout import CELL_UNITS
 from exdet.model import Model
+from exdet.rules import PEAKS_PER_CANDIDATE
 from exdet_export.graph.focus import score_windows
 from exdet_export.graph.plan import Plan
 from exdet_export.graph.ranking import suppress
 from exdet_export.graph.tensor import Tensor, columns, concat
 
-_PEAKS_PER_CANDIDATE = 4
 _PLACES = 1 << 40  # more than there are windows
 
 
@@ -17,7 +17,7 @@ def pick_candidates(atlas: Tensor, model: Model, plan: Plan) -> Tensor:
     """int64 rows of four edges and the focus score."""
     views = sorted({scan["view_id"] for scan in plan.scans})
     boxes, keys = map(concat, zip(*(_peaks(atlas, model, plan, view_id) for view_id in views), strict=True))
-    boxes = boxes.take(keys.best(_PEAKS_PER_CANDIDATE * plan.candidate_limit))
+    boxes = boxes.take(keys.best(PEAKS_PER_CANDIDATE * plan.candidate_limit))
     return suppress(boxes, lambda pairs: pairs.overlap(model.header["candidate_overlap"]), plan.candidate_limit)
 
 

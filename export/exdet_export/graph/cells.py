@@ -6,12 +6,12 @@ The integral runs down the columns only, so its sums stay under 2**24 and float3
 import numpy as np
 
 from exdet.layout import CHANNELS, MAX_ACTIVATION
+from exdet.rules import CELL_NOISE
 from exdet_export.graph.plan import Plan
 from exdet_export.graph.pyramid import Octave
 from exdet_export.graph.tensor import Tensor, concat
 
-_NOISE = 2
-_LARGEST_SUM = (255 + _NOISE) * 7 * 7
+_LARGEST_SUM = (255 + CELL_NOISE) * 7 * 7
 # ONNX cannot read a float's bits, so the runtime's logarithm, 16 steps to a doubling, is a table here.
 _LOGARITHMS = (np.arange(_LARGEST_SUM + 1, dtype=np.float32).clip(1).view(np.int32) >> 19) - (127 << 4)
 
@@ -62,7 +62,7 @@ def _padded_cells(integrals: list[Tensor], level: dict[str, int], plan: Plan) ->
 
 def _logarithm(sums: Tensor, area: int) -> Tensor:
     table = sums.widened(_LOGARITHMS.astype(np.uint8))
-    return table.look_up((sums + _NOISE * area).cast(np.int32)) - _LOGARITHMS[_NOISE * area]
+    return table.look_up((sums + CELL_NOISE * area).cast(np.int32)) - _LOGARITHMS[CELL_NOISE * area]
 
 
 def _tint(sums: Tensor, area: int) -> Tensor:

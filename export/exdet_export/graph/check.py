@@ -7,6 +7,7 @@ import onnx
 import onnxruntime
 
 from exdet import Detections, Detector, ExdetError
+from exdet.clutter import clutter
 from exdet.layout import CONFIDENCE_UNITS, KNOTS, SCORE_LIMIT
 from exdet.model import Model
 from exdet_export.graph.build import build_graph
@@ -25,16 +26,6 @@ def check_graph(graph: onnx.ModelProto, model: Model, search: Search) -> None:
     search = replace(search, threshold=0)
     lax = lax_copy(model, search, pictures)
     _compare(build_graph(lax, search), lax, search, pictures)
-
-
-def clutter(seed: int, width: int, height: int) -> np.ndarray:
-    """Coloured rectangles of every size, the smaller on top, with noise."""
-    rng = np.random.default_rng(seed)
-    picture = np.full((height, width, 3), 128, np.int16)
-    for reach in np.geomspace(max(width, height), 2, 400):
-        (x, y), (wide, tall) = rng.integers((width, height)), 1 + rng.integers(reach / 2, size=2)
-        picture[max(y - tall, 0) : y + tall, max(x - wide, 0) : x + wide] = rng.integers(256, size=3)
-    return (picture + rng.integers(-8, 9, picture.shape, np.int16)).clip(0, 255).astype(np.uint8)
 
 
 def lax_copy(model: Model, search: Search, pictures: list[np.ndarray]) -> Model:

@@ -6,14 +6,13 @@ import numpy as np
 
 from exdet.abi import BOX_SHIFT, MAX_CANDIDATES
 from exdet.layout import CONFIDENCE_UNITS
+from exdet.rules import SAME_BOX, VOTE_SHIFT
 from exdet_export.graph.control import in_batches
 from exdet_export.graph.plan import Search
 from exdet_export.graph.ranking import Pairs, suppress
 from exdet_export.graph.tensor import Tensor, concat
 from exdet_export.graph.verify import CLASS, CONFIDENCE, SCORE
 
-_SAME_BOX = 614
-_VOTE_SHIFT = 16
 _BATCH = 64
 
 
@@ -22,13 +21,13 @@ def merge(judged: Tensor, header: dict[str, int], search: Search) -> Tensor:
 
     def is_repeat(pairs: Pairs) -> Tensor:
         alike = pairs.cover(header["merge_cover"]) | pairs.overlap(header["merge_overlap"])
-        return (pairs.agree_in(CLASS) & alike) | pairs.overlap(max(_SAME_BOX, header["merge_overlap"]))
+        return (pairs.agree_in(CLASS) & alike) | pairs.overlap(max(SAME_BOX, header["merge_overlap"]))
 
     def settle(boxes: Tensor) -> Tensor:
         """Move each box to the weighted mean of those that agree with it, each clipped to the frame."""
         pairs = Pairs(boxes, judged)
-        agree = pairs.agree_in(CLASS) & pairs.overlap(_SAME_BOX)
-        votes = agree.cast(np.int64) * ((judged.take(CONFIDENCE, axis=1) >> _VOTE_SHIFT) + 1)
+        agree = pairs.agree_in(CLASS) & pairs.overlap(SAME_BOX)
+        votes = agree.cast(np.int64) * ((judged.take(CONFIDENCE, axis=1) >> VOTE_SHIFT) + 1)
         edges = judged[:, :4].clip(0, np.array([search.width, search.height] * 2) << BOX_SHIFT)
         return concat([(votes @ edges) // votes.sum(1)[:, None], boxes[:, 4:]], axis=1)
 

@@ -6,12 +6,12 @@ import numpy as np
 
 from exdet.abi import BOX_SHIFT
 from exdet.layout import MAX_ACTIVATION
+from exdet.rules import COLOUR_GAIN, LEAST_SPREAD, PATCH_CENTRE, PATCH_SPREAD
 from exdet.workspace import POSE_SHIFT
 from exdet_export.graph.plan import Plan
 from exdet_export.graph.pyramid import Octave
 from exdet_export.graph.tensor import Tensor, concat, unstack
 
-_CENTRE, _SPREAD, _LEAST_SPREAD, _COLOUR_GAIN = 64, 20, 3, 24
 _LONGEST_STEP = 7 << (
     POSE_SHIFT - 1
 )  # of a patch's two steps together, in the pixels of the octave that it is cut from
@@ -49,10 +49,10 @@ class Cutter:
 
         luma = self._resample(luma_plane, centres // scale, steps, self._size)
         offsets = luma - self._mean(luma).cast(np.float32)
-        gain = (edges.like(32 * _SPREAD) // (self._mean(abs(offsets)) + _LEAST_SPREAD)).maximum(1)
+        gain = (edges.like(32 * PATCH_SPREAD) // (self._mean(abs(offsets)) + LEAST_SPREAD)).maximum(1)
         half_centres = centres // (scale * 2)
         colour = concat([self._resample(plane, half_centres, steps, self._size // 2) for plane in colour_planes], 1)
-        return Patches(_stretched(offsets, gain.cast(np.float32)), _stretched(colour - 128, _COLOUR_GAIN))
+        return Patches(_stretched(offsets, gain.cast(np.float32)), _stretched(colour - 128, COLOUR_GAIN))
 
     def _resample(self, planes: Tensor, centres: Tensor, steps: Tensor, size: np.ndarray) -> Tensor:
         """Bilinear samples, (count, 1, height, width). Centres and steps are in each candidate's own plane."""
@@ -82,4 +82,4 @@ def _neighbours(places: Tensor, size: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def _stretched(offsets: Tensor, gain: Tensor | int) -> Tensor:
-    return (((offsets * gain + 16) >> 5) + _CENTRE).clip(0, MAX_ACTIVATION)
+    return (((offsets * gain + 16) >> 5) + PATCH_CENTRE).clip(0, MAX_ACTIVATION)

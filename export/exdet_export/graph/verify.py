@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from exdet.abi import BOX_SHIFT, MAX_CANDIDATES, MAX_SIDE
+from exdet.abi import MAX_CANDIDATES
 from exdet.layout import FOCUS_SHIFT, KNOT_SHIFT, SCORE_LIMIT, SHARE_SHIFT
 from exdet.model import Model
+from exdet.rules import BOX_REACH, MAX_CORRECTION
 from exdet_export.graph.control import in_batches
 from exdet_export.graph.describe import describe
 from exdet_export.graph.exemplars import run_stages
@@ -14,8 +15,6 @@ from exdet_export.graph.tensor import Tensor, arange, columns, concat
 SCORE, CONFIDENCE, CLASS = range(4, 7)  # of a judged row, after its edges
 # Between looks a row is its edges, its place among the candidates, its prior, and a score for each class.
 _PLACE, _PRIOR, _SCORES = range(4, 7)
-_MAX_CORRECTION = 400
-_REACH = 2 * MAX_SIDE << BOX_SHIFT
 _BATCH = 64
 
 
@@ -49,13 +48,13 @@ def _score(rows: Tensor) -> Tensor:
 def _refined(edges: Tensor, descriptors: Tensor, model: Model, mirrored: bool) -> Tensor:
     """Move each edge by a linear function of the descriptor."""
     sums = descriptors.reshape(0, -1).cast(np.int64) @ edges.widened(model["refine_weights"].T) + model["refine_biases"]
-    shares = (sums >> model.header["refine_shift"]).clip(-_MAX_CORRECTION, _MAX_CORRECTION)
+    shares = (sums >> model.header["refine_shift"]).clip(-MAX_CORRECTION, MAX_CORRECTION)
     if mirrored:
         shares = shares.take([2, 1, 0, 3], axis=1) * [-1, 1, -1, 1]
     sides = edges[:, 2:] - edges[:, :2]
     moved = edges + ((shares * concat([sides, sides], axis=1)) >> SHARE_SHIFT)
-    near = moved[:, :2].clip(-_REACH, _REACH - 1)
-    return concat([near, moved[:, 2:].clip(near + 1, _REACH)], axis=1)
+    near = moved[:, :2].clip(-BOX_REACH, BOX_REACH - 1)
+    return concat([near, moved[:, 2:].clip(near + 1, BOX_REACH)], axis=1)
 
 
 def _confidence(score: Tensor, model: Model) -> Tensor:

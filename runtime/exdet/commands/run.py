@@ -72,10 +72,10 @@ def _catch_stop_signals() -> Callable[[], bool]:
 
 def _hide_stray_passwords(parser: Any) -> None:
     """argparse quotes the words it does not recognise, such as the address after a mistyped --source."""
-    parse = parser.parse_known_args
+    parse = parser.parse_known_intermixed_args
 
     def parse_discreetly(*args: Any) -> tuple[argparse.Namespace, list[str]]:
         known, stray = parse(*args)
         return known, [without_secrets(word) for word in stray[:1]]
 
-    parser.parse_known_args = parse_discreetly
+    parser.parse_known_intermixed_args = parse_discreetly

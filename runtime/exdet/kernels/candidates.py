@@ -8,9 +8,9 @@ from exdet.kernels.ranking import make_heap, overlaps, pop_greatest
 from exdet.kernels.records import GATES, VIEWS, Box, Plan, Scan, header_of, section
 from exdet.kernels.vectors import greatest, load
 from exdet.layout import CELL_UNITS, GATE, VIEW
+from exdet.rules import PEAKS_PER_CANDIDATE
 from exdet.workspace import LEVEL, SCAN
 
-PEAKS_PER_CANDIDATE = 4  # bounds the work on a frame that is all clutter
 _PLACE_BITS = 40  # a peak's key is its score, then its scan, row and column inverted, so that the earliest wins a tie
 _PLACE_MASK = (1 << _PLACE_BITS) - 1
 

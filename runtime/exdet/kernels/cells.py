@@ -22,9 +22,9 @@ from exdet.kernels.vectors import (
     where,
 )
 from exdet.layout import CHANNELS, PLANES
+from exdet.rules import CELL_NOISE
 from exdet.workspace import LEVEL, PLANE, SMALLEST_CELL
 
-_NOISE = 2  # added to a mean before its logarithm, so that flat areas stay quiet
 _FIRST_COLOUR = 6
 _MOST_LEVELS = 8 - SMALLEST_CELL  # on one octave
 
@@ -62,7 +62,7 @@ def _store_cells(sums: Words, level: Level, planes: Bytes, stride: int) -> None:
     Edges and brightness become logarithms, so a stump's difference is a ratio that the light does not change.
     """
     area = level.cell * level.cell
-    noise, gain = _NOISE * area, quotient(256, area)
+    noise, gain = CELL_NOISE * area, quotient(256, area)
     for x in range(0, level.columns, 16):
         block, cells = sums + SUMS * x, planes + x
         across, along, diagonal, rising = (

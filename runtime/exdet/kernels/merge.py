@@ -7,9 +7,7 @@ from exdet.kernels.language import Bytes, as_type, kernel, local, quotient
 from exdet.kernels.ranking import area, make_heap, overlaps, pop_greatest, shared_area
 from exdet.kernels.records import Box, Boxes, Header, Plan, Request
 from exdet.layout import SHARE_SHIFT
-
-SAME_BOX = 614  # boxes that overlap by this many 1024ths are one object, whatever their classes
-VOTE_SHIFT = 16  # a vote is a confidence in 256ths
+from exdet.rules import SAME_BOX, VOTE_SHIFT
 
 
 @kernel

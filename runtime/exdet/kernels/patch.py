@@ -24,11 +24,9 @@ from exdet.kernels.vectors import (
     where,
 )
 from exdet.layout import MAX_ACTIVATION, PATCH_DEPTH
+from exdet.rules import COLOUR_GAIN, LEAST_SPREAD, PATCH_CENTRE, PATCH_SPREAD
 from exdet.workspace import PLANE, POSE_SHIFT
 
-PATCH_CENTRE = 64
-PATCH_SPREAD = 20  # the mean absolute deviation that brightness is scaled to
-_LEAST_SPREAD = 3  # keeps a flat patch's noise small
 _SLACK = 128  # vectors overrun
 
 
@@ -132,12 +130,12 @@ def cut_patch(header: Header, pyramid: Bytes, pose: Pose, scratch: Bytes, patch:
     red = blue + rounded_up((count >> 2) + 16, 16)
     _resample(pyramid, planes[3 * octave], octave, pose, 0, width, height, luma)
     mean = _deviation(luma, count, 0)
-    gain = max(quotient(32 * PATCH_SPREAD, _deviation(luma, count, mean) + _LEAST_SPREAD), 1)
+    gain = max(quotient(32 * PATCH_SPREAD, _deviation(luma, count, mean) + LEAST_SPREAD), 1)
     _stretch(luma, count, mean, gain)
     for channel in range(1, 3):
         colour = blue if channel == 1 else red
         _resample(pyramid, planes[3 * octave + channel], octave + 1, pose, 1, width >> 1, height >> 1, colour)
-        _stretch(colour, count >> 2, 128, 24)
+        _stretch(colour, count >> 2, 128, COLOUR_GAIN)
     for y in range(height >> 1):
         for x in range(0, width >> 1, 8):
             at, pair = y * (width >> 1) + x, luma + 2 * (y * width + x)

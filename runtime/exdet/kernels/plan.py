@@ -9,9 +9,9 @@ from exdet.kernels.records import VIEWS, Header, Request, View, header_of, round
 from exdet.kernels.validate import within
 from exdet.kernels.verify import verify_scratch_bytes
 from exdet.layout import CELL_UNITS, PLANES, STUMPS_PER_GATE, VIEW
+from exdet.rules import WINDOWS_PER_CANDIDATE
 from exdet.workspace import LEVEL, MAX_LEVELS, MAX_OCTAVES, PLAN, PLANE, SCAN, SMALLEST_CELL
 
-WINDOWS_PER_CANDIDATE = 48
 _PLAN, _LEVEL, _SCAN, _PLANE, _BOX = (record.itemsize for record in (PLAN, LEVEL, SCAN, PLANE, BOX))
 _MAX_WORKSPACE = (1 << 31) - 1  # offsets are int32
 

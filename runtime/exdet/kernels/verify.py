@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from exdet.abi import BOX_SHIFT, MAX_SIDE
 from exdet.kernels.describe import describe, grid_bytes
 from exdet.kernels.exemplars import nearest_exemplar, run_stages
 from exdet.kernels.language import Bytes, as_type, kernel, local
@@ -10,10 +9,8 @@ from exdet.kernels.patch import cut_patch, pose_of
 from exdet.kernels.records import CONFIDENCE, REFINE_BIASES, REFINE_WEIGHTS, Box, header_of, section
 from exdet.kernels.vectors import cast, fill, load, total
 from exdet.layout import FOCUS_SHIFT, KNOT_SHIFT, SCORE_LIMIT, SHARE_SHIFT
+from exdet.rules import BOX_REACH, MAX_CORRECTION
 from exdet.workspace import POSE
-
-MAX_CORRECTION = 400  # in 1024ths of a side; under half, so that a box cannot turn inside out
-_REACH = 2 * MAX_SIDE << BOX_SHIFT  # keeps poses within int32
 
 
 @kernel
@@ -38,10 +35,10 @@ def _refine(model: Bytes, descriptor: Bytes, mirrored: bool, box: Box) -> None:
     if mirrored:
         shares[0], shares[2] = -shares[2], -shares[0]
     width, height = box.right - box.left, box.bottom - box.top
-    box.left = min(max(box.left + (shares[0] * width >> SHARE_SHIFT), -_REACH), _REACH - 1)
-    box.top = min(max(box.top + (shares[1] * height >> SHARE_SHIFT), -_REACH), _REACH - 1)
-    box.right = max(min(box.right + (shares[2] * width >> SHARE_SHIFT), _REACH), box.left + 1)
-    box.bottom = max(min(box.bottom + (shares[3] * height >> SHARE_SHIFT), _REACH), box.top + 1)
+    box.left = min(max(box.left + (shares[0] * width >> SHARE_SHIFT), -BOX_REACH), BOX_REACH - 1)
+    box.top = min(max(box.top + (shares[1] * height >> SHARE_SHIFT), -BOX_REACH), BOX_REACH - 1)
+    box.right = max(min(box.right + (shares[2] * width >> SHARE_SHIFT), BOX_REACH), box.left + 1)
+    box.bottom = max(min(box.bottom + (shares[3] * height >> SHARE_SHIFT), BOX_REACH), box.top + 1)
 
 
 @kernel

@@ -28,7 +28,7 @@ def _fingerprint(module: str, target: Target, checked: bool) -> str:
     spec = find_spec(module)
     assert spec and spec.origin
     folders = {_RUNTIME / "kernels", _RUNTIME / "native", Path(spec.origin).parent}
-    sources = [_RUNTIME / name for name in ("abi.py", "layout.py", "workspace.py")]
+    sources = [_RUNTIME / name for name in ("abi.py", "layout.py", "rules.py", "workspace.py")]
     sources += sorted(path for folder in folders for path in folder.glob("*.py"))
     digest = hashlib.sha256(repr((module, target, checked, llvmlite.__version__)).encode())
     for source in sources:
