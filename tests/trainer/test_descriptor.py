@@ -8,7 +8,7 @@ from exdet_export.quantise import descriptor_scales
 from exdet_trainer.descriptor.learner import DEEP
 from exdet_trainer.descriptor.network import Network
 from exdet_trainer.shards import describe, scan_sheet
-from exdet_trainer.sheets import Sheet
+from exdet_trainer.sheet import Sheet
 
 
 def naive(grid, layers):

@@ -27,7 +27,7 @@ from exdet_trainer.methods import Method
 from exdet_trainer.scans import Scan
 from exdet_trainer.settings import Settings
 from exdet_trainer.shards import SAMPLE, Shard
-from exdet_trainer.sheets import Sheet
+from exdet_trainer.sheet import Sheet
 from exdet_trainer.stages import Lesson, fit_stages, learn_stages
 from exdet_trainer.symmetry import Symmetry
 from exdet_trainer.workers import workers

@@ -71,7 +71,8 @@ def _size_groups(scales: np.ndarray, class_ids: np.ndarray) -> list[list[int]]:
 def _shapes(shapes: np.ndarray, most: int) -> np.ndarray:
     """The fewest log aspect ratios that leave nearly every object within tolerance of one."""
     for count in range(1, most + 1):
-        middles = np.linspace(*np.quantile(shapes, [0.02, 0.98]), 2 * count + 1)[1::2]
+        low, high = np.quantile(shapes, [0.02, 0.98])
+        middles = np.linspace(low, high, 2 * count + 1)[1::2]
         for _ in range(20):
             nearest = np.abs(shapes[:, None] - middles).argmin(axis=1)
             middles = np.array([shapes[nearest == index].mean() for index in np.unique(nearest)])

@@ -17,7 +17,7 @@ from exdet_trainer.boosting.variants import LogitBoost
 from exdet_trainer.design import SHAPE_TOLERANCE, Design
 from exdet_trainer.geometry import centres, sizes
 from exdet_trainer.scans import Scan, match, targets_of
-from exdet_trainer.sheets import Sheet
+from exdet_trainer.sheet import Sheet
 
 VARIANT = LogitBoost(rate=0.3)
 BACKGROUND_OVERLAP = 0.3

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import repeat
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -141,8 +143,8 @@ class Run:
             found = zip(*self._each_sheet(harvest, FOCUS_ALARMS, rng), strict=True)
             pools = [[focus.pooled([*old, *new], rng)] for old, new in zip(pools, found, strict=True)]
             learn = partial(focus.learn_cascade, gates, self._tick(SECONDS["stump"]))
-            jobs = zip(windows, (pool for (pool,) in pools), rng.spawn(len(windows)), strict=True)
-            cascades = list(self._map(lambda job, learn=learn: learn(*job), jobs))
+            jobs = map(partial, repeat(learn), windows, (pool for (pool,) in pools), rng.spawn(len(windows)))
+            cascades = list(self._map(call, jobs))
             self.classifier, self.has_cascades = replace(self.classifier, cascades=cascades), True
         self.has_focus = True
 

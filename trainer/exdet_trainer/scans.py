@@ -12,7 +12,7 @@ from exdet.layout import CELL_UNITS, PLANES
 from exdet.model import Model
 from exdet.scanner import Scanner
 from exdet_trainer.geometry import areas, around, overlap, shared, sizes
-from exdet_trainer.sheets import Sheet
+from exdet_trainer.sheet import Sheet
 
 LEAST_VISIBLE = 0.7  # of an object cut by the sheet's edge
 _THREAD = threading.local()
@@ -74,7 +74,7 @@ class Match:
 
 def targets_of(sheet: Sheet, min_size: float) -> np.ndarray:
     """Which of a sheet's boxes a model should find. The others are neither objects nor background."""
-    frame = np.float32([0, 0, *sheet.image.shape[1::-1]])
+    frame = np.array([0, 0, *sheet.image.shape[1::-1]], np.float32)
     is_visible = shared(sheet.boxes, frame) >= LEAST_VISIBLE * areas(sheet.boxes)
     return ~sheet.ignore & is_visible & (sizes(sheet.boxes)[:, 1] >= 0.8 * min_size)
 

@@ -10,7 +10,7 @@ from exdet.workspace import POSE, POSE_SHIFT
 from exdet_trainer.geometry import around, centres, sizes
 from exdet_trainer.kernels import kernels
 from exdet_trainer.scans import Scan, match, targets_of
-from exdet_trainer.sheets import Sheet
+from exdet_trainer.sheet import Sheet
 
 OBJECT_OVERLAP, BACKGROUND_OVERLAP = 0.5, 0.35
 MISSES_PER_OBJECT = 6

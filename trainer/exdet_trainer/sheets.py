@@ -1,4 +1,4 @@
-"""An endless, seeded stream of training pictures: the photos, rescaled, mirrored, and as worse cameras would take them."""
+"""An endless, seeded stream of training pictures: the photos, each time varied in another way."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,25 +8,15 @@ import cv2
 import numpy as np
 
 from exdet_trainer.data import Photo
-from exdet_trainer.geometry import areas, around, centres, sizes
+from exdet_trainer.geometry import areas
+from exdet_trainer.sheet import Sheet, degraded, hide_parts, mirrored, part, trimmed
 from exdet_trainer.symmetry import Symmetry
 
 MOSAIC_SIDE = 5
 SMALL_PIXELS = 20_000
 CLOSE, CLOSEST = 0.4, 2.2  # the share of labelled photos that are magnified, and by how much at most
 TRIMMED = 0.2  # the share whose edges are moved up to an object
-HIDDEN = 0.25  # the share of objects with something in front
 MAX_SHEET_PIXELS = 6_000_000  # a larger picture is used a part at a time
-
-
-@dataclass(frozen=True, eq=False)
-class Sheet:
-    image: np.ndarray
-    boxes: np.ndarray  # (n, 4) in the image's pixels
-    class_ids: np.ndarray
-    ignore: np.ndarray
-    origins: np.ndarray  # (n, 2): each box's photo and its row there
-    is_complete: bool  # known to hold no unlabelled object
 
 
 @dataclass(frozen=True)
@@ -113,25 +103,25 @@ class Sheets:
             closer = rng.uniform(1, CLOSEST) if varied and len(photo.boxes) and rng.random() < CLOSE else 1
             closer = min(closer, max(1.4 / zoom, 1))
             pixels = min(photo.width * photo.height * zoom**2, MAX_SHEET_PIXELS)
-            sheet = _part(self.plain(order.photo, zoom * closer), 1.3 * pixels, rng)
+            sheet = part(self.plain(order.photo, zoom * closer), 1.3 * pixels, rng)
         if not varied:
             return sheet
-        _hide_parts(sheet, rng)
+        hide_parts(sheet, rng)
         if len(sheet.boxes) and rng.random() < TRIMMED:
-            sheet = _trimmed(sheet, rng)
+            sheet = trimmed(sheet, rng)
         if self.symmetry.mirror and rng.random() < 0.5:
-            sheet = _mirrored(sheet)
+            sheet = mirrored(sheet)
         if self.symmetry.turn or (not len(sheet.boxes) and rng.random() < 0.2):
             for _ in range(rng.integers(4)):
-                sheet = _mirrored(replace(sheet, image=cv2.transpose(sheet.image), boxes=sheet.boxes[:, [1, 0, 3, 2]]))
-        return replace(sheet, image=_degraded(sheet.image, rng))
+                sheet = mirrored(replace(sheet, image=cv2.transpose(sheet.image), boxes=sheet.boxes[:, [1, 0, 3, 2]]))
+        return replace(sheet, image=degraded(sheet.image, rng))
 
     def plain(self, index: int, zoom: float) -> Sheet:
         photo = self.photos[index]
         size = max(round(photo.width * zoom), 1), max(round(photo.height * zoom), 1)
         read = self._read_small if photo.width * photo.height <= SMALL_PIXELS else Photo.read
         image = _resized(read(photo, int(2 ** np.clip(np.floor(np.log2(1.3 / zoom)), 0, 3))), size)
-        boxes = photo.boxes * np.float32([size[0] / photo.width, size[1] / photo.height] * 2)
+        boxes = photo.boxes * np.array([size[0] / photo.width, size[1] / photo.height] * 2, np.float32)
         origins = np.stack([np.full(len(boxes), index), np.arange(len(boxes))], axis=1)
         return Sheet(image, boxes, photo.class_ids, photo.ignore, origins, is_complete=not len(boxes))
 
@@ -139,7 +129,8 @@ class Sheets:
         """Crops have no surroundings, so they are set among pieces of background."""
         tile = self.plain(first, zoom)
         height, width = tile.image.shape[:2]
-        image, tiles = np.zeros((MOSAIC_SIDE * height, MOSAIC_SIDE * width, 3), np.uint8), []
+        image = np.zeros((MOSAIC_SIDE * height, MOSAIC_SIDE * width, 3), np.uint8)
+        tiles: list[Sheet] = []
         for place in rng.permutation(MOSAIC_SIDE**2):
             top, left = place // MOSAIC_SIDE * height, place % MOSAIC_SIDE * width
             if tiles and self._backgrounds and rng.random() < 0.7:
@@ -153,7 +144,7 @@ class Sheets:
                 tile.image[:rows, :columns], 0, height - rows, 0, width - columns, cv2.BORDER_REPLICATE
             )
             image[top : top + height, left : left + width] = filled
-            tiles.append(replace(tile, boxes=tile.boxes + np.float32([left, top] * 2)))
+            tiles.append(replace(tile, boxes=tile.boxes + np.array([left, top] * 2, np.float32)))
         boxes, class_ids, ignore, origins = (
             np.concatenate([getattr(tile, name) for tile in tiles])
             for name in ("boxes", "class_ids", "ignore", "origins")
@@ -171,64 +162,3 @@ class Sheets:
 
 def _resized(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA if 2 * size[0] < image.shape[1] else cv2.INTER_LINEAR)
-
-
-def _mirrored(sheet: Sheet) -> Sheet:
-    boxes = sheet.boxes[:, [2, 1, 0, 3]] * np.float32([-1, 1, -1, 1]) + np.float32([sheet.image.shape[1], 0] * 2)
-    return replace(sheet, image=cv2.flip(sheet.image, 1), boxes=boxes)
-
-
-def _part(sheet: Sheet, pixels: float, rng: np.random.Generator) -> Sheet:
-    """At most this many pixels, round one of the objects."""
-    whole = np.array(sheet.image.shape[1::-1])
-    if whole.prod() <= pixels:
-        return sheet
-    size = (whole * np.sqrt(pixels / whole.prod())).astype(int) + 1
-    point = centres(rng.choice(sheet.boxes)) if len(sheet.boxes) else rng.random(2) * whole
-    corner = np.clip(point - size * rng.uniform(0.4, 0.6, 2), 0, whole - size)
-    return _cropped(sheet, np.r_[corner, corner + size])
-
-
-def _hide_parts(sheet: Sheet, rng: np.random.Generator) -> None:
-    """Cover up to half of some objects with pieces from elsewhere in the picture, made lighter or darker."""
-    whole = np.array(sheet.image.shape[1::-1])
-    for box in sheet.boxes[rng.random(len(sheet.boxes)) < HIDDEN]:
-        area, shape = rng.uniform(0.1, 0.5), np.exp(rng.uniform(-1.2, 1.2))
-        size = sizes(box) * np.sqrt(area * np.array([shape, 1 / shape]))
-        middle = centres(box) + sizes(box) * rng.uniform(-0.4, 0.4, 2)
-        left, top, right, bottom = np.clip(around(middle, size), 0, np.tile(whole, 2)).astype(int)
-        x, y = rng.integers(whole - [right - left, bottom - top] + 1)
-        piece = sheet.image[y : y + bottom - top, x : x + right - left] + rng.normal(0, 40) + rng.normal(0, 15, 3)
-        sheet.image[top:bottom, left:right] = np.clip(piece, 0, 255)
-
-
-def _trimmed(sheet: Sheet, rng: np.random.Generator) -> Sheet:
-    """With some edges moved up to an object, or a little into it, as few photographers frame one."""
-    box, whole = rng.choice(sheet.boxes), np.array([0, 0, *sheet.image.shape[1::-1]])
-    tight = box + np.array([-1, -1, 1, 1]) * np.tile(sizes(box), 2) * rng.uniform(-0.08, 0.12, 4)
-    edges = np.where(rng.random(4) < 0.4, np.clip(tight, 0, whole[[2, 3, 2, 3]]), whole)
-    return _cropped(sheet, edges) if sizes(edges).min() >= 8 else sheet
-
-
-def _cropped(sheet: Sheet, edges: np.ndarray) -> Sheet:
-    left, top, right, bottom = edges.astype(int)
-    return replace(
-        sheet, image=sheet.image[top:bottom, left:right], boxes=sheet.boxes - np.array([left, top] * 2, np.float32)
-    )
-
-
-def _degraded(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Now and then blurred, dark, noisy or grey, so that a model degrades gently on other cameras."""
-    if rng.random() < 0.15:
-        image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.5, 1.2))
-    if rng.random() < 0.5:
-        gain = rng.uniform(0.2, 0.6) if rng.random() < 0.3 else rng.uniform(0.8, 1.2)
-        curve = 255 * gain * np.linspace(0, 1, 256) ** np.exp(rng.uniform(-0.4, 0.4))
-        image = cv2.LUT(image, np.clip(np.rint(curve), 0, 255).astype(np.uint8))
-    if rng.random() < 0.12:
-        tile = np.rint(rng.standard_normal((61, 67, 3), np.float32) * rng.uniform(2, 10)).astype(np.int8)
-        noise = np.tile(tile, (image.shape[0] // 61 + 1, image.shape[1] // 67 + 1, 1))[
-            : image.shape[0], : image.shape[1]
-        ]
-        image = cv2.add(image, noise, dtype=cv2.CV_8U)
-    return cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if rng.random() < 0.1 else image

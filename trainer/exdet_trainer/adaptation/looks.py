@@ -15,7 +15,7 @@ from exdet_trainer.editing import edited
 from exdet_trainer.inspecting import Inspector
 from exdet_trainer.scans import match, targets_of
 from exdet_trainer.shards import BACKGROUND_OVERLAP, OBJECT_OVERLAP
-from exdet_trainer.sheets import Sheet
+from exdet_trainer.sheet import Sheet
 
 PIXELS, MOST_COPIES = 150e6, 40  # scanned in all, and of one photo
 MOST_CANDIDATES = 6000

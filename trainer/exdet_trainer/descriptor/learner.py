@@ -49,7 +49,7 @@ class Learner:
         rngs = rng.spawn(PARTS)
         for step, pace in enumerate(paces.tolist()):
             parts = map_(partial(self._gradients, model, shard, drawn, rngs, step), range(PARTS))
-            self.state.step([sum(each) for each in zip(*parts, strict=True)], pace)
+            self.state.step([np.sum(each, axis=0) for each in zip(*parts, strict=True)], pace)
             tick()
         return self.filters(self._ranges(shard.patches(model, np.resize(drawn.samples, 6 * PART))))
 
