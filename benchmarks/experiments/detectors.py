@@ -14,7 +14,7 @@ from exdet_trainer.design import design_for
 from exdet_trainer.progress import Progress
 from exdet_trainer.run import Run
 from exdet_trainer.symmetry import Symmetry
-from exdet_trainer.tuning import calibrated, with_floors
+from exdet_trainer.tuning import calibrated
 
 
 class Subject:
@@ -53,8 +53,8 @@ class Subject:
         run.classifier = replace(run.classifier, cascades=self._focused.classifier.cascades)
         if run.settings.learns_descriptor:
             run.classifier, run.learner = self._described.classifier, self._described.learner
-        mined = run.learn_exemplars()
-        return run.in_photo_pixels(with_floors(run.classifier, mined, self._focused.held_out_shard))
+        run.set_floors(run.learn_exemplars())
+        return run.in_photo_pixels(run.classifier)
 
     @cached_property
     def default(self):
