@@ -30,7 +30,7 @@ def _mean_direction(header: Header, across: Int8s, down: Int8s, region: Bytes) -
     cosine = sine = energy = np.int64(0)
     for y in range(side):
         for at in range(y * header.patch_width, y * header.patch_width + side):
-            gx, gy = np.int64(across[at]), np.int64(down[at])
+            gx, gy = across[at], down[at]
             cosine, sine, energy = cosine + gx * gx - gy * gy, sine + 2 * gx * gy, energy + gx * gx + gy * gy
     code = where(leanings(cosine, sine) > 0, fill(2 * NO_DIRECTION, np.uint8, REGION_BYTES), 0)
     store(region, code if energy >= header.edge_floor * side * side else fill(NO_DIRECTION, np.uint8, REGION_BYTES))
