@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 
 import scenes
+from exdet.sources.video import quiet_opencv
+
+quiet_opencv()  # FFmpeg reads its log level once, and a test that writes a video may be the first to use it
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 

@@ -24,7 +24,7 @@ def quiet_opencv() -> ModuleType:
 
 def read_video(path: str | os.PathLike[str]) -> Iterator[np.ndarray]:
     """Every frame of a video file, as uint8 BGR."""
-    capture = _open(Path(path))
+    capture = open_video(Path(path))
     try:
         decoded, frame = capture.read()
         if not decoded:
@@ -38,13 +38,14 @@ def read_video(path: str | os.PathLike[str]) -> Iterator[np.ndarray]:
 
 def frame_rate(path: str | os.PathLike[str]) -> float:
     """Frames a second as the file states them, or a usual rate if it states nonsense."""
-    capture = _open(Path(path))
+    capture = open_video(Path(path))
     rate = capture.get(opencv().CAP_PROP_FPS)
     capture.release()
     return rate if 0 < rate <= 1000 else USUAL_FRAME_RATE
 
 
-def _open(path: Path) -> Any:
+def open_video(path: Path) -> Any:
+    """A `cv2.VideoCapture` on a file."""
     try:
         path.open("rb").close()
         name = str(path.absolute())  # FFmpeg would take a relative "10:30.mp4" for a protocol

@@ -59,10 +59,10 @@ def test_the_person_graph_is_small(tmp_path):
 @pytest.mark.parametrize(
     ("module", "name", "wrong"),
     [
-        (cells, "_NOISE", 1),
-        (patch, "_COLOUR_GAIN", 25),
-        (verify, "_MAX_CORRECTION", 50),
-        (merge, "_SAME_BOX", 500),
+        (cells, "CELL_NOISE", 1),
+        (patch, "COLOUR_GAIN", 25),
+        (verify, "MAX_CORRECTION", 50),
+        (merge, "SAME_BOX", 500),
         (fit, "BOX_SHIFT", 3),
     ],
 )
@@ -85,7 +85,7 @@ def test_sfec_is_refused_with_the_reason(synthetic_set, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--size 0x480", "each from 1 to 4096"),
+        ("--size 640x4097", "each from 1 to 4096"),
         ("--size 5000x480", "each from 1 to 4096"),
         ("--size 16x12", "could never find an object"),
         ("--min-size 0", "min_size is 0"),

@@ -327,7 +327,7 @@ def test_a_bare_stream_is_counted_and_rewound(tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
 def test_a_video_whose_name_is_not_unicode_is_refused(tmp_path):
     write_clip(tmp_path / "a.avi", 2).rename(tmp_path / "\udce9.avi")
-    with pytest.raises(ExdetError, match="rename it"):
+    with pytest.raises(ExdetError, match="give it a name in UTF-8"):
         load_dataset([], negatives=tmp_path)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from exdet.errors import ExdetError
 from exdet.images import VIDEO_SUFFIXES, opencv
+from exdet.sources.video import open_video
 
 KEPT_FRAMES = 4  # threads that share a clip ask for its frames slightly out of order
 LONGEST_SKIP = 48  # frames; further ahead, seeking is quicker than decoding through
@@ -51,11 +52,7 @@ class _Clip:
             return self._kept[index].copy()
 
     def _rewind(self) -> None:
-        cv2 = opencv()
-        self._capture = cv2.VideoCapture(str(self._path.absolute()), cv2.CAP_FFMPEG)
-        self._next = 0
-        if not self._capture.isOpened():
-            raise ExdetError(f"{self._path} is not a video that OpenCV can read: save it again as MP4")
+        self._capture, self._next = open_video(self._path), 0
 
     def _decode_up_to(self, index: int) -> None:
         if index < self._stated_count and not 0 <= index - self._next <= LONGEST_SKIP:
@@ -74,10 +71,7 @@ class _Clip:
 
 def _clip(path: Path) -> _Clip:
     try:
-        str(path.absolute()).encode()  # OpenCV crashes on a name that is not Unicode
         status = path.stat()
-    except UnicodeError as error:
-        raise ExdetError(f"{path} has a name that is not UTF-8: rename it") from error
     except OSError as error:
         raise ExdetError(f"cannot read {path}: {error.strerror}") from error
     if not stat.S_ISREG(status.st_mode):
