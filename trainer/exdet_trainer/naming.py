@@ -13,8 +13,8 @@ from exdet_trainer.measures import apart, whole_regions
 from exdet_trainer.selection import Objects
 
 PORTRAIT_REGIONS = 760  # in all, at 22 bytes each
-NEIGHBOURS = 10
-LOOKS_WEIGHT = 3  # against the runtime's weight for shape
+NEIGHBOURS = 4
+LOOKS_WEIGHT = 6  # against the runtime's weight for shape
 
 
 def bare_stage(objects: Objects, row: int, likeness: tuple[Measure, ...], photos: Sequence[Photo]) -> Stage:

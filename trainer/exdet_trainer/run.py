@@ -28,7 +28,7 @@ from exdet_trainer.symmetry import Symmetry
 from exdet_trainer.tuning import with_floors
 
 # At effort 1:
-ROUND_PIXELS = 80e6  # of sheets in a round, at most
+ROUND_OBJECTS, ROUND_PIXELS = 2000, (30e6, 80e6)  # a round has sheets for this many objects, within these pixels
 FOCUS_GATES = (4, 16, 64)  # after each round of mining
 FOCUS_ALARMS = 8000  # mined for each window in such a round
 ROUNDS, STEPS = 6, 450  # of the descriptor's training
@@ -85,7 +85,7 @@ class Run:
         self.gates = [max(round(gates * self.scale**0.5), 2) for gates in FOCUS_GATES]
         self.gates += self.gates[-1:] * (settings.effort >= 2)
         self.exemplars = settings.exemplars or round(EXEMPLARS * (self.scale * min(len(class_names), 9)) ** 0.5)
-        self.pixels = min(ROUND_PIXELS * self.scale, self.sheets.pixels_for(max(3 * objects, 4000 * self.scale)))
+        self.pixels = self.scale * float(np.clip(self.sheets.pixels_for(ROUND_OBJECTS), *ROUND_PIXELS))
         self._room = np.empty(int(2.5 * self.pixels) + (32 << 20), np.uint8)
 
     def megabytes(self) -> int:

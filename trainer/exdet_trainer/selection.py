@@ -4,7 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from exdet_trainer.geometry import sizes
+
 OTHER_CLASS = 10
+SHAPE_WEIGHT = 0.3  # of a difference in log aspect ratio, against the usual difference in looks
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,14 +16,20 @@ class Objects:
 
     samples: np.ndarray
     descriptors: np.ndarray
+    has_views: bool = False  # whether they come in more shapes than classes
+
+    def shapes(self) -> np.ndarray:
+        """Log aspect ratios, where those tell views apart; otherwise zeros."""
+        return np.log(np.divide(*sizes(self.samples["box"]).T)) * self.has_views
 
     def unlikeness(self, rows: np.ndarray) -> np.ndarray:
-        """(rows, objects): how much they differ in looks and class. About 1 for two of a class."""
+        """(rows, objects): how much they differ in looks, shape and class. About 1 for two of a class."""
         points = self.descriptors.astype(np.float32)
         squares = (points**2).sum(axis=1)
         looks = np.sqrt(np.maximum(squares[rows, None] + squares - 2 * points[rows] @ points.T, 0))
-        classes = self.samples["class_id"]
-        return looks / (looks.mean() + 1e-6) + np.float32(OTHER_CLASS) * (classes[rows, None] != classes)
+        classes, shapes = self.samples["class_id"], self.shapes()
+        ways = looks / (looks.mean() + 1e-6) + SHAPE_WEIGHT * np.abs(shapes[rows, None] - shapes)
+        return ways + np.float32(OTHER_CLASS) * (classes[rows, None] != classes)
 
 
 def distinct(samples: np.ndarray) -> np.ndarray:
@@ -38,10 +47,9 @@ def identities(samples: np.ndarray) -> np.ndarray:
 def covering(objects: Objects, count: int) -> np.ndarray:
     """Rows that leave every object near to one of them: each in turn is the one that shortens those ways most."""
     classes = objects.samples["class_id"]
-    ways, weights = (
-        objects.unlikeness(np.arange(len(classes))),
-        np.bincount(classes)[classes].astype(np.float32) ** -0.5,
-    )
+    ways = objects.unlikeness(np.arange(len(classes)))
+    # Rare classes count for more, and so do elongated objects, in which one shape hides several views.
+    weights = np.bincount(classes)[classes].astype(np.float32) ** -0.5 * np.exp(2 * np.abs(objects.shapes()))
     np.fill_diagonal(ways, np.sort(ways)[:, :2].max(axis=1).clip(max=1))  # an oddity gains nothing by matching itself
     chosen: list[int] = []
     shortest = np.full(len(classes), ways.max())

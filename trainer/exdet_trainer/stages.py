@@ -98,7 +98,7 @@ def fit_stages(
         patches = (lesson.shard.patches(quantise(classifier), each) for each in (known, background))
         classifier = with_edge_maps(classifier, recipe, *patches)
     describe = partial(_described, quantise(classifier), map_)
-    eligible = Objects(known, describe(lesson.shard, known))
+    eligible = Objects(known, describe(lesson.shard, known), len(classifier.cascades) > len(classifier.class_names))
     ids = covering(eligible, count) if recipe.selection == "covering" else np.arange(count)
     if not lesson.teacher:  # a candidate's distance from itself would flatter it
         samples = samples[~np.isin(identities(samples), identities(known[ids])) | (samples["class_id"] < 0)]
@@ -171,9 +171,8 @@ def _stages(
             likeness = [byte_measure(int(row), True)] if is_edges else whole_regions(eligible.descriptors[row])
             stages.append(bare_stage(eligible, row, tuple(likeness), lesson.photos))
             rows.append(row)
-    has_views = len(classifier.cascades) > len(classifier.class_names)
     is_free = recipe.features == "learned" and not recipe.levels  # a hierarchy forks on the likeness that it has
-    return with_portraits(stages, np.array(rows), eligible) if has_views and is_free else stages
+    return with_portraits(stages, np.array(rows), eligible) if eligible.has_views and is_free else stages
 
 
 def _with_floors(stages: list[Stage], objects: np.ndarray) -> list[Stage]:

@@ -78,10 +78,8 @@ def facts_of(detector: Detector) -> dict[str, Any]:
         "exemplar_share": float((tested["from_exemplar"] > 0).mean()) if len(tested) else 0.0,
         "training": model.about["training"],
         "exemplars": [
-            {**origin, "id": index, "class": model.class_names[class_id]}
-            for index, (origin, class_id) in enumerate(
-                zip(model.about["exemplars"], model["stages"]["class_id"], strict=True)
-            )
-            if origin  # a stage of plain tests has no exemplar
+            {**origin, "id": index, "class": model.class_names[stage["class_id"]]}
+            for index, (origin, stage) in enumerate(zip(model.about["exemplars"], model["stages"], strict=True))
+            if stage["closeness"]  # plain tests and an adapted model's corrections name no detection
         ],
     }
