@@ -31,8 +31,8 @@ def find_symmetry(photos: Sequence[Photo], rng: np.random.Generator, map_: Calla
 
     def likeness(changed: np.ndarray, changed_shapes: np.ndarray) -> tuple[float, float]:
         apart = 2 - 2 * _signatures(changed, changed_shapes) @ originals.T + 9 * (owner[:, None] == owner)
-        # Repeated shots of one object would make every change look strange, so the nearest few are passed over.
-        distance = np.sort(apart, axis=1)[:, min(len(apart) // 20, 8)].mean()
+        # Repeated shots of one object would make every change look strange, so the nearest eighth is passed over.
+        distance = np.sort(apart, axis=1)[:, len(apart) // 8].mean()
         return float(distance), float((class_ids[apart.argmin(axis=1)] == class_ids).mean())
 
     distance, agreement = likeness(pictures, shapes)
@@ -41,8 +41,8 @@ def find_symmetry(photos: Sequence[Photo], rng: np.random.Generator, map_: Calla
         new_distance, new_agreement = likeness(changed, changed_shapes)
         return new_distance <= tolerance * distance + 1e-4 and new_agreement >= agreement - 0.25
 
-    turn = is_safe(pictures[:, ::-1, ::-1], shapes, 1.05) and is_safe(np.rot90(pictures, axes=(1, 2)), -shapes, 1.25)
-    return Symmetry(mirror=is_safe(pictures[:, :, ::-1], shapes, 1.3), turn=turn)
+    turn = is_safe(pictures[:, ::-1, ::-1], shapes, 1.04) and is_safe(np.rot90(pictures, axes=(1, 2)), -shapes, 1.15)
+    return Symmetry(mirror=is_safe(pictures[:, :, ::-1], shapes, 1.25), turn=turn)
 
 
 def _thumbnails(photo: Photo) -> list[tuple[int, float, np.ndarray]]:
