@@ -172,3 +172,23 @@ def test_wrong_options_are_named(synthetic_set, tmp_path, capsys, options, messa
 def test_real_cars_from_crops(real_data):
     model = exdet_trainer.train(real_data / "uiuc_cars" / "train.json", effort=0.1, progress=False)
     assert evaluate_model(model, real_data / "uiuc_cars" / "test.json").evaluation.ap50 > 0.9
+
+
+def test_a_shape_without_examples_proposes_nothing(synthetic_set):
+    model = exdet_trainer.train(synthetic_set, aspects=(0.5, 1, 8), **QUICK)
+    found = model(scenes.scene(100, classes=2)[0], threshold=0)
+    widths, heights = (found.xyxy[:, 2:] - found.xyxy[:, :2]).T
+    assert len(found) >= 2
+    assert (widths / heights).max() < 4
+
+
+def test_with_no_photo_to_spare_the_model_says_that_it_is_unmeasured(tmp_path):
+    def a_class_a_photo(coco):
+        coco["categories"] = [{"id": image["id"], "name": f"kind {image['id']}"} for image in coco["images"]]
+        for annotation in coco["annotations"]:
+            annotation["category_id"] = annotation["image_id"]
+
+    model = exdet_trainer.train(edited(scenes.write_coco(tmp_path, range(5)), tmp_path, a_class_a_photo), **QUICK)
+    assert "unmeasured" in model.verdict()
+    model.save_report(tmp_path / "report.html")
+    assert "kind 4" in (tmp_path / "report.html").read_text()

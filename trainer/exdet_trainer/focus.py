@@ -145,6 +145,8 @@ def learn_cascade(
 
 def with_final_floor(cascade: Cascade, votes: int) -> Cascade:
     """Pass only the windows that end this many votes over even odds."""
+    if not cascade.stumps["vote"].any():  # it had nothing to learn from, and must not pass everything
+        return cascade
     return replace(cascade, floors=np.r_[cascade.floors[:-1], cascade.zeros[-1] + votes])
 
 

@@ -39,7 +39,7 @@ class Trained(Detector):
         """The held-out figures in words, with a plain warning for a model that learned nothing."""
         overall = self.validation.overall
         if not overall.object_count:
-            return "WARNING: the photos are too alike to hold any out, so this model is unmeasured. Add varied photos."
+            return "WARNING: no photo could be held out, so this model is unmeasured. Add varied photos."
         point = overall.at(self.threshold)
         text = (
             f"on {len(self.held_out)} held-out photos with {overall.object_count} objects: "
