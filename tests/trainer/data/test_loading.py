@@ -1,5 +1,6 @@
 import pickle
 import shutil
+import subprocess
 import sys
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
@@ -338,3 +339,14 @@ def test_a_yaml_does_not_start_a_search_of_everything_above_it(tmp_path, path):
     config = write(tmp_path / "set/data.yaml", f"train: images\ntest: {path}\nnames: [cone]")
     with pytest.raises(ExdetError, match="do not lie together"):
         load_dataset(config)
+
+
+def test_a_clip_whose_frame_rate_varies_gives_the_right_frames_in_any_order(tmp_path, program):
+    slowing = ["-vf", "setpts='if(lt(N,150),N,150+(N-150)*5)/25/TB'", "-fps_mode", "vfr", "-qscale:v", "2"]
+    even, uneven = write_clip(tmp_path / "even.avi", 250), tmp_path / "uneven.mp4"
+    subprocess.run(
+        [program("ffmpeg"), "-v", "error", "-r", "25", "-i", even, *slowing, "-c:v", "mpeg4", uneven], check=True
+    )
+    photos = load_dataset([], negatives=uneven).photos[::-3]
+    assert len(photos) > 30
+    assert [photo.read().mean() for photo in photos] == pytest.approx([photo.frame for photo in photos], abs=4)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, JpegImagePlugin
 
-from exdet.images import MAX_PIXELS, opencv, read_image
+from exdet.images import is_too_large, opencv, read_image, too_large
 
 THUMBNAIL_SIDE = 16
 
@@ -36,7 +36,9 @@ def thumbnail_of(image: np.ndarray) -> bytes:
 def preview(path: Path, *, upright: bool) -> tuple[tuple[int, int], bytes]:
     """A picture's width and height, and its thumbnail, by the cheapest decoding that proves it readable."""
     size = _jpeg_size(path, upright)
-    if size and size[0] * size[1] <= MAX_PIXELS:
+    if size:
+        if is_too_large(*size):
+            raise too_large(path)
         small = _reduced_jpeg(path, upright, 8)
         if small is not None and _divided(size, 8) == size_of(small):
             return size, thumbnail_of(small)

@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from exdet.errors import ExdetError
+from exdet.parallel import core_count, ordered_map
 from exdet.text import printable
 from exdet_trainer.data.assembly import assemble
 from exdet_trainer.data.dataset import Dataset, Problem
@@ -73,12 +73,14 @@ def _reading(given: Path) -> Iterator[Path]:
 
 def _inspected(records: list[Record], exif: str, problems: list[Problem]) -> list[Inspection]:
     """The usable records. What is wrong with any is added to `problems`."""
-    batches = [records[start : start + BATCH] for start in range(0, len(records), BATCH)]
-    # Threads would only make a clip seek back and forth.
-    threads = 1 if any(record.frame is not None for record in records) else min(os.cpu_count() or 1, 8)
-    with ThreadPoolExecutor(threads) as pool:
-        done = pool.map(lambda batch: [inspect(record, exif) for record in batch], batches)
-        inspections = [inspection for batch in done for inspection in batch]
+    # A clip's frames are looked at together and in order, so that it is decoded once.
+    frames = sorted((each for each in records if each.frame is not None), key=lambda each: (each.path, each.frame))
+    stills = [record for record in records if record.frame is None]
+    batches = [frames, *(stills[start : start + BATCH] for start in range(0, len(stills), BATCH))]
+    with ordered_map(core_count()) as map_:
+        done = map_(lambda batch: {id(record): inspect(record, exif) for record in batch}, batches)
+        by_record = {key: inspection for batch in done for key, inspection in batch.items()}
+    inspections = [by_record[id(record)] for record in records]
     problems += [Problem(each.record.name, cause) for each in inspections for cause in each.problems]
     usable = [inspection for inspection in inspections if inspection.usable]
     if not usable:
