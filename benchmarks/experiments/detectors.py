@@ -58,7 +58,7 @@ class Subject:
 
     @cached_property
     def default(self):
-        return calibrated(self.classifier(), self._held_out, self._map)
+        return calibrated(self.classifier(), self._held_out)
 
 
 def detector_of(classifier):

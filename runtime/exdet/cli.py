@@ -1,6 +1,7 @@
 """The `exdet` command. Each subcommand is a module with `configure(parser)` and `run(args)`, loaded when called."""
 
 import argparse
+import errno
 import os
 import sys
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from importlib import import_module
 from types import ModuleType
 
 from exdet.errors import ExdetError
+from exdet.text import printable
 
 SUMMARIES = {
     "train": "learn a detector from labelled photos",
@@ -34,14 +36,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         command.run(parsers[name].parse_intermixed_args(argv[1:]))
         sys.stdout.flush()
     except ExdetError as error:
-        print(f"exdet: {error}", file=sys.stderr)
+        print(f"exdet: {printable(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
-        print(f"exdet: {error}", file=sys.stderr)
+        # Files are written through exdet.files, which names them, so a full disk here is standard output's.
+        cause = "no space is left for standard output; free some" if error.errno == errno.ENOSPC else error
+        print(f"exdet: {printable(cause)}", file=sys.stderr)
         return 1
     return 0
 

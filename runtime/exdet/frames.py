@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from exdet.abi import MAX_SIDE, Pixels
+from exdet.abi import Pixels
 from exdet.errors import ExdetError
-from exdet.images import MAX_PIXELS
+from exdet.images import SIZE_LIMITS, is_too_large
 
 _PIXELS = {("bgr", 3): Pixels.BGR, ("rgb", 3): Pixels.RGB, ("bgr", 4): Pixels.BGRX, ("rgb", 4): Pixels.RGBX}
 
@@ -60,9 +60,8 @@ def _check(frame: Any) -> None:
         raise ExdetError(f"the frame is a {type(frame).__name__}, not a numpy array; {hint}")
     if frame.dtype != np.uint8:
         raise ExdetError(f"the frame is {frame.dtype}; scale it to 0..255 and convert it with astype(np.uint8)")
-    if frame.ndim >= 2 and (max(frame.shape[:2]) > MAX_SIDE or frame.shape[0] * frame.shape[1] > MAX_PIXELS):
-        limits = f"{MAX_SIDE} pixels a side and {MAX_PIXELS // 10**6} megapixels"
-        raise ExdetError(f"the frame's shape is {frame.shape}; shrink it to at most {limits}")
+    if frame.ndim >= 2 and is_too_large(frame.shape[1], frame.shape[0]):
+        raise ExdetError(f"the frame's shape is {frame.shape}; shrink it to at most {SIZE_LIMITS}")
 
 
 def _in_rows(frame: np.ndarray) -> np.ndarray:

@@ -7,7 +7,8 @@ import pytest
 import scenes
 from exdet_trainer.data import Photo
 from exdet_trainer.design import design_for
-from exdet_trainer.symmetry import find_symmetry
+from exdet_trainer.sheets import MAX_SHEET_PIXELS, Order, Sheets
+from exdet_trainer.symmetry import Symmetry, find_symmetry
 
 
 def photo(boxes, class_ids, path=Path("unread.png"), size=(5000, 3500)):
@@ -73,3 +74,16 @@ def arrows(folder, class_of_turns):
 def test_mirroring_and_turning_follow_from_the_objects(tmp_path, class_of_turns, mirror, turn):
     found = find_symmetry(arrows(tmp_path, class_of_turns), np.random.default_rng(0))
     assert (found.mirror, found.turn) == (mirror, turn)
+
+
+def test_one_close_up_neither_displaces_the_backgrounds_nor_makes_a_huge_sheet(tmp_path):
+    cv2.imwrite(str(tmp_path / "close.jpg"), np.zeros((3500, 5000, 3), np.uint8))
+    photos = [
+        photo([0, 0, 4900, 3400], [0], tmp_path / "close.jpg"),
+        *photos_of((9, 40, 40, 0)),
+        *[photo([], [], tmp_path / "close.jpg")] * 10,
+    ]
+    sheets = Sheets(photos, 1, Symmetry(mirror=False, turn=False))
+    assert any(order.photo >= 10 for order in sheets.orders(80e6, np.random.default_rng(0)))
+    height, width, _ = sheets.make(Order(0, 0), varied=False).image.shape
+    assert width * height <= 1.01 * MAX_SHEET_PIXELS

@@ -64,9 +64,10 @@ def test_the_seed_decides_the_file_whatever_the_cores_and_stops(synthetic_set, t
             raise KeyboardInterrupt
         learn(self)
 
-    with monkeypatch.context() as patch, pytest.raises(exdet_trainer.Interrupted):
-        patch.setattr(run.Run, "learn_descriptor", stopping)
-        exdet_trainer.train(synthetic_set, checkpoint=checkpoint, **QUICK)
+    for resume in (False, True):
+        with monkeypatch.context() as patch, pytest.raises(exdet_trainer.Interrupted):
+            patch.setattr(run.Run, "learn_descriptor", stopping)
+            exdet_trainer.train(synthetic_set, checkpoint=checkpoint, resume=resume, **QUICK)
     with pytest.raises(exdet.ExdetError, match="seed 0, not 1"):
         exdet_trainer.train(synthetic_set, checkpoint=checkpoint, resume=True, seed=1, **QUICK)
     other = edited(synthetic_set, tmp_path, lambda coco: coco["annotations"].pop())
@@ -188,7 +189,9 @@ def test_with_no_photo_to_spare_the_model_says_that_it_is_unmeasured(tmp_path):
         for annotation in coco["annotations"]:
             annotation["category_id"] = annotation["image_id"]
 
-    model = exdet_trainer.train(edited(scenes.write_coco(tmp_path, range(5)), tmp_path, a_class_a_photo), **QUICK)
+    labels = edited(scenes.write_coco(tmp_path, range(5)), tmp_path, a_class_a_photo)
+    model = exdet_trainer.train(labels, recall=0.9, **QUICK)
+    assert model.threshold < 0.9
     assert "unmeasured" in model.verdict()
     model.save_report(tmp_path / "report.html")
     assert "kind 4" in (tmp_path / "report.html").read_text()

@@ -1,5 +1,10 @@
 """Learn a detector from labelled photos."""
 
+# ruff: noqa: E402
+from exdet.images import opencv
+
+opencv()  # before any plain `import cv2`, so that it takes our limits on a picture's size
+
 from exdet_trainer.crops import CropClassifier
 from exdet_trainer.settings import Settings
 from exdet_trainer.trained import Interrupted, Trained

@@ -21,7 +21,9 @@ VERSION = 1
 
 def _identity(run: Run) -> dict[str, object]:
     """What must be the same for a run to continue."""
-    return json.loads(json.dumps({"format": VERSION, **asdict(run.settings), "data": _digest(run.photos)}))
+    return json.loads(
+        json.dumps({"format": VERSION, **asdict(run.settings), "data": _digest([*run.photos, *run.held_out])})
+    )
 
 
 def _digest(photos: Sequence[Photo]) -> str:
@@ -80,4 +82,5 @@ def restore_checkpoint(run: Run, path: Path) -> None:
         raise
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise ExdetError(f"{path} is not a whole checkpoint; leave out --resume to start again") from error
-    run.classifier, run.has_focus = replace(run.classifier, cascades=cascades, layers=run.learner.filters(ranges)), True
+    run.classifier = replace(run.classifier, cascades=cascades, layers=run.learner.filters(ranges))
+    run.has_cascades = run.has_focus = True

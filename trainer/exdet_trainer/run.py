@@ -28,7 +28,7 @@ from exdet_trainer.symmetry import Symmetry
 from exdet_trainer.tuning import with_floors
 
 # At effort 1:
-ROUND_OBJECTS, ROUND_PIXELS = 2000, (30e6, 80e6)  # a round has sheets for this many objects, within these pixels
+ROUND_OBJECTS, ROUND_PIXELS = 2000, (50e6, 80e6)  # a round has sheets for this many objects, within these pixels
 FOCUS_GATES = (4, 16, 64)  # after each round of mining
 FOCUS_ALARMS = 8000  # mined for each window in such a round
 ROUNDS, STEPS = 6, 450  # of the descriptor's training

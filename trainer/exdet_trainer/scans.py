@@ -15,6 +15,7 @@ from exdet_trainer.geometry import areas, around, overlap, shared, sizes
 from exdet_trainer.sheet import Sheet
 
 LEAST_VISIBLE = 0.7  # of an object cut by the sheet's edge
+SIZE_SLACK = 0.8  # an object down to this share of the least size searched should still be found
 _THREAD = threading.local()
 
 
@@ -76,7 +77,7 @@ def targets_of(sheet: Sheet, min_size: float) -> np.ndarray:
     """Which of a sheet's boxes a model should find. The others are neither objects nor background."""
     frame = np.array([0, 0, *sheet.image.shape[1::-1]], np.float32)
     is_visible = shared(sheet.boxes, frame) >= LEAST_VISIBLE * areas(sheet.boxes)
-    return ~sheet.ignore & is_visible & (sizes(sheet.boxes)[:, 1] >= 0.8 * min_size)
+    return ~sheet.ignore & is_visible & (sizes(sheet.boxes)[:, 1] >= SIZE_SLACK * min_size)
 
 
 def match(boxes: np.ndarray, sheet: Sheet, is_target: np.ndarray) -> Match:

@@ -9,7 +9,7 @@ from exdet.model import Model
 from exdet.workspace import POSE, POSE_SHIFT
 from exdet_trainer.geometry import around, centres, sizes
 from exdet_trainer.kernels import kernels
-from exdet_trainer.scans import Scan, match, targets_of
+from exdet_trainer.scans import SIZE_SLACK, Scan, match, targets_of
 from exdet_trainer.sheet import Sheet
 
 OBJECT_OVERLAP, BACKGROUND_OVERLAP = 0.5, 0.35
@@ -85,7 +85,7 @@ def scan_sheet(model: Model, sheet: Sheet, most: int, rng: np.random.Generator) 
     near = np.repeat(objects, MISSES_PER_OBJECT, axis=0)
     scales = np.exp(rng.uniform(-0.9, 0.9, (len(near), 1)) + rng.normal(0, 0.15, (len(near), 2)))
     near = around(centres(near) + sizes(near) * rng.uniform(-0.6, 0.6, (len(near), 2)), sizes(near) * scales)
-    near = near[sizes(near)[:, 1] > 0.8 * model.header["min_size"]]
+    near = near[sizes(near)[:, 1] > SIZE_SLACK * model.header["min_size"]]
     boxes = np.concatenate([objects, scan.boxes(grids, places), near])
     kind = np.repeat([0, 1, 2], [len(objects), len(grids), len(near)])
     found, samples = match(boxes, sheet, is_target), np.zeros(len(boxes), SAMPLE)

@@ -40,7 +40,7 @@ class Sheets:
         self._crops = [index for index, photo in enumerate(photos) if is_crop(photo)]
         self._backgrounds = [index for index, photo in enumerate(photos) if not len(photo.boxes)]
         self._labelled = [index for index, photo in enumerate(photos) if len(photo.boxes)]
-        if self._crops:  # backgrounds no larger than the crops only appear among them
+        if 2 * len(self._crops) > len(self._labelled):  # backgrounds no larger than the crops only appear among them
             crop_pixels = np.median([photos[index].width * photos[index].height for index in self._crops])
             self._alone = [i for i in self._backgrounds if photos[i].width * photos[i].height > 4 * crop_pixels]
         else:
@@ -97,6 +97,7 @@ class Sheets:
         )
         zoom = zoom if varied else 1 / self.shrink
         if is_crop(photo):
+            zoom = min(zoom, (MAX_SHEET_PIXELS / (photo.width * photo.height)) ** 0.5 / MOSAIC_SIDE)
             sheet = self._mosaic(order.photo, zoom, rng)
         else:
             # Seen from close by, an object's own parts become the hardest false alarms.

@@ -63,14 +63,14 @@ def train(
                 run.learn_descriptor() if run.has_focus else run.learn_focus()
                 if checkpoint:
                     save_checkpoint(run, checkpoint)
-            return _finish(run, dataset, map_)
+            return _finish(run, dataset)
         except KeyboardInterrupt:
             bar.stop()
             if not run.has_cascades:
                 raise
             bar.say("stopping: making a model of what has been learned; Ctrl-C again gives that up")
             run.hurry(Progress(shown=False))
-            raise Interrupted(_finish(run, dataset, map_, interrupted=True)) from None
+            raise Interrupted(_finish(run, dataset, interrupted=True)) from None
         finally:
             bar.stop()
 
@@ -110,13 +110,13 @@ def _plan(
     return run
 
 
-def _finish(run: Run, dataset: Dataset, map_: Map, interrupted: bool = False) -> Trained:
+def _finish(run: Run, dataset: Dataset, interrupted: bool = False) -> Trained:
     run.set_floors(run.learn_exemplars())
-    classifier = calibrated(run.in_photo_pixels(run.classifier), run.held_out, map_)
-    evaluation, _ = measured(Detector(quantise(classifier)), run.held_out, map_)
-    if run.settings.recall is not None:
+    classifier = calibrated(run.in_photo_pixels(run.classifier), run.held_out)
+    evaluation = measured(Detector(quantise(classifier)), run.held_out)
+    if run.settings.recall is not None and evaluation.overall.hits.any():
         classifier = replace(classifier, threshold=evaluation.overall.threshold_for_recall(run.settings.recall))
-    elif run.settings.false_alarms is not None:
+    elif run.settings.false_alarms is not None and len(evaluation.overall.hits):
         classifier = replace(
             classifier, threshold=evaluation.overall.threshold_for_false_alarms(run.settings.false_alarms)
         )

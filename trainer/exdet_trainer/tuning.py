@@ -5,15 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from exdet.detections import Detections
 from exdet.detector import Detector
-from exdet.parallel import Map
+from exdet.parallel import ordered_map
 from exdet_export.classifier import VOTE_UNITS, Classifier
 from exdet_export.quantise import quantise
 from exdet_trainer.data import Photo
 from exdet_trainer.evaluation import Evaluation, Outcome, evaluate
 from exdet_trainer.focus import MINING_FLOOR, with_final_floor
+from exdet_trainer.scans import SIZE_SLACK
 from exdet_trainer.shards import Shard, best_per_object
+from exdet_trainer.workers import threads_for
 
 # Few held-out objects say little, so the floor stays between two rates of false candidates, in windows for each.
 COMMONEST_ALARMS = 250
@@ -32,14 +33,15 @@ def with_floors(classifier: Classifier, mined: Shard, held_out: Shard, recall: f
     return replace(classifier, cascades=[with_final_floor(cascade, floor) for cascade in classifier.cascades])
 
 
-def measured(detector: Detector, photos: Sequence[Photo], map_: Map) -> tuple[Evaluation, list[Detections]]:
-    found = list(map_(lambda photo: detector(photo.read(), threshold=0), photos))
-    return evaluate(photos, found, detector.class_names, min_height=0.8 * detector.min_size), found
+def measured(detector: Detector, photos: Sequence[Photo]) -> Evaluation:
+    with ordered_map(threads_for(photos)) as map_:
+        found = list(map_(lambda photo: detector(photo.read(), threshold=0), photos))
+    return evaluate(photos, found, detector.class_names, min_height=SIZE_SLACK * detector.min_size)
 
 
-def calibrated(classifier: Classifier, photos: Sequence[Photo], map_: Map) -> Classifier:
+def calibrated(classifier: Classifier, photos: Sequence[Photo]) -> Classifier:
     """Fit confidence to the share of detections that are right, and take the threshold with the best F1."""
-    evaluation, _ = measured(Detector(quantise(replace(classifier, calibration=(_PLAIN_SLOPE, 0)))), photos, map_)
+    evaluation = measured(Detector(quantise(replace(classifier, calibration=(_PLAIN_SLOPE, 0)))), photos)
     judged = evaluation.detections
     scores = np.log(judged.confidence / (1 - judged.confidence)).astype(float) / _PLAIN_SLOPE
     is_hit, is_false = judged.outcome == Outcome.HIT, judged.outcome == Outcome.FALSE

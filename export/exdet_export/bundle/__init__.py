@@ -1,30 +1,29 @@
 """Device bundles: a wheel that needs only numpy, and a C library, both compiled from the runtime's own kernels."""
 
+import os
 from pathlib import Path
 
 from exdet.errors import ExdetError
+from exdet.files import require_writable, write_atomically
+from exdet.model import read_model
 from exdet_export.bundle.devices import DEVICES
+from exdet_export.bundle.header import c_header
+from exdet_export.bundle.linker import shared_library
+from exdet_export.bundle.wheel import runtime_wheel
 
 TARGETS = tuple(DEVICES)
 
 
-def export_bundle(model: str, target: str, folder: Path) -> list[Path]:
+def export_bundle(model: str | os.PathLike[str], target: str, folder: str | os.PathLike[str]) -> list[Path]:
     """Write the bundle of an `.exd` file or a built-in model into `folder`. The first of the paths is the wheel."""
-    # Late, because the command line reads TARGETS whatever it is asked to do.
-    from exdet.files import require_writable, write_atomically
-    from exdet.model import read_model
-    from exdet_export.bundle.header import c_header
-    from exdet_export.bundle.linker import shared_library
-    from exdet_export.bundle.wheel import runtime_wheel
-
     if target not in DEVICES:
         raise ExdetError(f"there is no device {target!r}; choose one of {', '.join(TARGETS)}")
     device, model_file, content = DEVICES[target], f"{Path(model).stem}.exd", read_model(model).content.tobytes()
-    for_c = folder / f"exdet-{device.machine}"
+    for_c = Path(folder, f"exdet-{device.machine}")
     require_writable(for_c / "exdet.h")
     libraries = {build.file: shared_library(build.target) for build in device.builds}
     name, wheel = runtime_wheel(device, libraries, model_file, content)
-    files = {folder / name: wheel, for_c / "exdet.h": c_header().encode(), for_c / model_file: content}
+    files = {Path(folder, name): wheel, for_c / "exdet.h": c_header().encode(), for_c / model_file: content}
     files |= {for_c / file: library for file, library in libraries.items()}
     for path, written in files.items():
         write_atomically(path, written)

@@ -14,13 +14,13 @@ from exdet.detections import Detections
 from exdet.detector import load
 from exdet.draw import annotated
 from exdet.errors import ExdetError
-from exdet.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES, read_image, write_image
+from exdet.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES, opencv, read_image, write_image
 from exdet.parallel import core_count, ordered_map
 from exdet.sources.video import read_video
 from exdet.text import printable
 
 _SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
-_ROW = "{:<12} {:>10} {:>7} {:>7} {:>7} {:>7} {:>8}  {}"
+_ROW = "{} {:>10} {:>7} {:>7} {:>7} {:>7} {:>8}  {}"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     detector = load(args.model)
     search, files = describe_search(detector, args), _files(args.inputs, args.draw)
+    opencv()  # if it is missing, say so once and not for each file
     print(search, file=sys.stderr)
 
     def process(
@@ -45,7 +46,10 @@ def run(args: argparse.Namespace) -> None:
             frame = read_image(path) if frame is None else frame
         except ExdetError as error:
             return path, index, error
-        found = detector(frame, args.min_size, args.max_size, args.threshold)
+        try:
+            found = detector(frame, args.min_size, args.max_size, args.threshold)
+        except ExdetError as error:
+            return path, index, ExdetError(f"{path}: {error}")
         if args.draw:
             copy = files[path] if index is None else files[path] / f"{index:06d}.jpg"
             write_image(copy, annotated(frame, found, detector.class_names))
@@ -90,7 +94,7 @@ def _files(inputs: list[Path], drawn: Path | None) -> dict[Path, Path]:
     root = os.path.commonpath([path.absolute().parent.resolve() for path in found])
     copies = {path: output / path.absolute().parent.resolve().relative_to(root) / path.name for path in found}
     for path, copy in copies.items():
-        if path.suffix.lower() not in _SUFFIXES:
+        if path.suffix.lower() not in _SUFFIXES - {".pgm"}:  # boxes are in colour
             copies[path] = copy.with_name(f"{copy.name}.jpg")
     if {path.resolve() for path in found} & set(copies.values()):
         raise ExdetError(f"drawing into {drawn} would replace the pictures themselves; choose another folder")
@@ -127,14 +131,12 @@ def _record(path: Path, index: int | None, found: Detections, class_names: list[
 
 
 def _print_rows(path: Path, index: int | None, found: Detections, class_names: list[str], with_heading: bool) -> None:
+    width = max(map(len, ["class", *class_names]))
     if with_heading and len(found):
-        print(_ROW.format("class", "confidence", "left", "top", "right", "bottom", "exemplar", "file"))
+        print(_ROW.format("class".ljust(width), "confidence", "left", "top", "right", "bottom", "exemplar", "file"))
     where = printable(str(path)) + ("" if index is None else f" frame {index}")
     for xyxy, confidence, class_id, exemplar_id in zip(
         found.xyxy, found.confidence, found.class_id, found.exemplar_id, strict=True
     ):
-        print(
-            _ROW.format(
-                class_names[class_id], f"{confidence:.3f}", *(f"{edge:.0f}" for edge in xyxy), exemplar_id, where
-            )
-        )
+        edges = (f"{edge:.0f}" for edge in xyxy)
+        print(_ROW.format(class_names[class_id].ljust(width), f"{confidence:.3f}", *edges, exemplar_id, where))

@@ -45,10 +45,11 @@ def run(args: argparse.Namespace) -> None:
             else value
         )
         print(printable(f"{name:<12}{text}"))
-    print(f"\n{'exemplar':<10}{'class':<14}{'box':<30}photo")
+    longest = max(map(len, ["class", *facts["class_names"]]))
+    print(f"\n{'exemplar':<10}{'class':<{longest}}  {'box':<30}photo")
     for exemplar in facts["exemplars"]:
         box, photo = exemplar.get("box", ""), exemplar.get("photo", "")
-        print(printable(f"{exemplar['id']:<10}{exemplar['class']:<13} {box!s:<29} {photo}"))
+        print(printable(f"{exemplar['id']:<10}{exemplar['class']:<{longest}}  {box!s:<29} {photo}"))
 
 
 def facts_of(detector: Detector) -> dict[str, Any]:

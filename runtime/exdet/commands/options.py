@@ -3,9 +3,8 @@
 import argparse
 import re
 
-from exdet.abi import MAX_SIDE
 from exdet.detector import Detector
-from exdet.images import MAX_PIXELS
+from exdet.images import SIZE_LIMITS, is_too_large
 
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:
@@ -24,8 +23,8 @@ def frame_size(text: str) -> tuple[int, int]:
     if not (match := re.fullmatch(r"([1-9]\d{0,8})[xX]([1-9]\d{0,8})", text)):
         raise argparse.ArgumentTypeError(f"{text!r} is not a width and a height, such as 640x480")
     width, height = int(match[1]), int(match[2])
-    if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
-        raise argparse.ArgumentTypeError(f"{text} is over {MAX_SIDE} a side or {MAX_PIXELS // 10**6} megapixels")
+    if is_too_large(width, height):
+        raise argparse.ArgumentTypeError(f"{text} is too large; the most is {SIZE_LIMITS}")
     return width, height
 
 

@@ -23,6 +23,7 @@ from exdet_trainer.evaluation.classes import match_classes
 from exdet_trainer.exemplars import NEVER_OVER
 from exdet_trainer.geometry import sizes
 from exdet_trainer.report import save_report
+from exdet_trainer.scans import SIZE_SLACK
 from exdet_trainer.settings import Settings
 from exdet_trainer.workers import workers
 
@@ -38,7 +39,7 @@ class Adapted(Detector):
     def __init__(self, model: Model, corrections: int, before: ModelEvaluation) -> None:
         super().__init__(model)
         self.corrections, self.before = corrections, before
-        self.after = evaluate_model(self, before.dataset, min_height=0.8 * self.min_size)
+        self.after = evaluate_model(self, before.dataset, min_height=SIZE_SLACK * self.min_size)
 
     def verdict(self) -> str:
         photos, objects = len(self.after.dataset.photos), self.after.evaluation.overall.object_count
@@ -83,7 +84,7 @@ def adapt(
         raise ExdetError("there is nothing to adapt to; give labelled photos, or --negatives")
     dataset = match_classes(dataset, original.class_names, strict=True)
     base = with_min_size(original.model, round(min_size or _least_size(original, dataset.photos)))
-    before = evaluate_model(Detector(base), dataset, min_height=0.8 * base.header["min_size"])
+    before = evaluate_model(Detector(base), dataset, min_height=SIZE_SLACK * base.header["min_size"])
     if room == MOST_IN_ALL:  # earlier corrections were sized for the threshold as it is
         base = edited(base, threshold=round(_threshold(before) * CONFIDENCE_UNITS))
     rng = np.random.default_rng(seed)

@@ -61,7 +61,8 @@ def run(args: argparse.Namespace) -> None:
     require_writable(output)
     model = _adapted(args, given) if args.original else _trained(args, given)
     model.save(output)
-    output.with_suffix(".checkpoint").unlink(missing_ok=True)
+    if not args.original:
+        output.with_suffix(".checkpoint").unlink(missing_ok=True)
     print(model.verdict())
     print(f"wrote {output} ({model.model.content.size / 1000:.0f} kB)")
     report = output.with_suffix(".html")

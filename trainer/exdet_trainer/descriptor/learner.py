@@ -96,7 +96,9 @@ class Learner:
         return ranges
 
     def filters(self, ranges: list[np.ndarray]) -> list[Filters]:
+        """The layers as they stand. `logits` keeps to the head that goes with them, though training may go on."""
         parameters = self.state.parameters
+        self._head = [values[..., : self._classes].copy() for values in parameters[-2:]]
         return [
             Filters(
                 weights.reshape(shape.kernel, shape.kernel, -1, shape.outputs).copy(),
@@ -112,7 +114,7 @@ class Learner:
 
     def logits(self, layers: list[Filters], descriptors: np.ndarray) -> np.ndarray:
         """The head's opinion of the runtime's descriptors, for each class against background."""
-        head, offsets = (values[..., : self._classes] for values in self.state.parameters[-2:])
+        head, offsets = self._head
         scales = np.resize(descriptor_scales(layers), len(head)).astype(np.float32)
         return descriptors @ (head / scales[:, None]) + offsets
 

@@ -1,7 +1,6 @@
 """Running a model over labelled photos and scoring it."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +10,12 @@ from tqdm import tqdm
 import exdet
 from exdet.detections import Detections
 from exdet.errors import ExdetError
-from exdet_trainer.data import Dataset, load_dataset
+from exdet.parallel import ordered_map
+from exdet_trainer.data import Dataset, Photo, load_dataset
 from exdet_trainer.data.loading import Paths
 from exdet_trainer.evaluation.classes import match_classes
 from exdet_trainer.evaluation.metrics import Evaluation, evaluate
+from exdet_trainer.workers import threads_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,21 +70,12 @@ def evaluate_model(
         raise ExdetError("there are no photos to measure on: give labelled photos")
     dataset = match_classes(dataset, list(detector.class_names))
 
-    def detect(frame: np.ndarray) -> Detections:
-        return detector(frame, min_size=min_size, max_size=max_size, threshold=0, threads=1)
+    def detect(photo: Photo) -> Detections:
+        return detector(photo.read(), min_size=min_size, max_size=max_size, threshold=0, threads=1)
 
-    detections: list[Detections] = []
-    threads = min(os.cpu_count() or 1, 8)
-    bar = tqdm(total=len(dataset.photos), unit="photo", leave=False, disable=None if progress else True)
-    with ThreadPoolExecutor(threads) as pool, bar:
-        for start in range(0, len(dataset.photos), 4 * threads):
-            photos = dataset.photos[start : start + 4 * threads]
-            # A clip is decoded here, in order; pictures are decoded by the threads.
-            frames = [None if photo.frame is None else photo.read() for photo in photos]
-            detections += pool.map(
-                lambda photo, frame: detect(photo.read() if frame is None else frame), photos, frames
-            )
-            bar.update(len(photos))
+    with ordered_map(threads_for(dataset.photos)) as map_:
+        found, hidden = map_(detect, dataset.photos), None if progress else True
+        detections = list(tqdm(found, total=len(dataset.photos), unit="photo", leave=False, disable=hidden))
     evaluation = evaluate(
         dataset.photos, detections, dataset.class_names, aspect=aspect, min_height=min_height, calibrate=calibrate
     )
