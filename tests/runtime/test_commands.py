@@ -1,8 +1,10 @@
 """`exdet detect`, `info` and `bench`."""
 
 import json
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,6 +12,7 @@ import pytest
 
 from exdet.abi import Step
 from exdet.cli import SUMMARIES, main
+from exdet.model import Model
 from scenes import scene
 
 
@@ -85,11 +88,37 @@ def test_a_bad_picture_does_not_stop_the_others(exdet, model, pictures):
     assert "1 of 3 files" in output.err
 
 
+def test_pictures_past_the_limits_are_named_and_passed_over(exdet, model, pictures):
+    pictures[0].write_bytes(cv2.imencode(".png", np.zeros((1, 40000), np.uint8))[1])
+    os.truncate(pictures[1], 2**30 + 1)
+    output = exdet("detect", model, pictures[0].parent, "--json", status=1)
+    assert f"{pictures[0]} is too large" in output.err
+    assert f"{pictures[1]} is over 1 GiB" in output.err
+    assert json.loads(output.out)["file"] == str(pictures[2])
+
+
+def test_a_long_class_name_keeps_the_columns(exdet, trained, pictures, tmp_path):
+    header, about = trained.model.header, {**trained.model.about, "class_names": ["ring", "a tower with five bands"]}
+    Model.assemble({**header, "checksum": 0}, trained.model.sections, about).save(tmp_path / "long.exd")
+    heading, *rows = exdet("detect", tmp_path / "long.exd", pictures[0].parent).out.splitlines()
+    assert {row.index(str(tmp_path)) for row in rows} == {heading.index("file")}
+    heading, *rows = exdet("info", tmp_path / "long.exd").out.split("\n\n")[1].splitlines()
+    assert {row.index("[") for row in rows} == {heading.index("box")}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_full_standard_output_is_named(model):
+    with Path("/dev/full").open("w") as full:
+        result = subprocess.run([sys.executable, "-m", "exdet", "info", model], stdout=full, stderr=subprocess.PIPE)
+    assert (result.returncode, result.stderr) == (1, b"exdet: no space is left for standard output; free some\n")
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
         (["detect", "nobody", "."], "cannot read the model nobody"),
         (["detect", "person", "none.jpg"], "none.jpg does not exist"),
+        (["detect", "person", "two\nlines.jpg"], r"two\nlines.jpg does not exist"),
         (["detect", "person", "."], "holds no pictures"),
         (["detect", "person", ".", "--threshold", "50"], "from 0 to 1"),
         (["info", __file__], "not an exdet model"),

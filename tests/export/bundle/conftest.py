@@ -16,4 +16,4 @@ def bundle(tmp_path_factory, person):
     """The files of a target's bundle of the model "walkers", each made once."""
     folder = tmp_path_factory.mktemp("bundles") / "a folder é"
     person.save(folder / "walkers.exd")
-    return functools.cache(lambda target: export_bundle(str(folder / "walkers.exd"), target, folder / target))
+    return functools.cache(lambda target: export_bundle(folder / "walkers.exd", target, str(folder / target)))

@@ -4,6 +4,7 @@ import pytest
 
 from exdet.cli import main
 from exdet.draw import COLOURS
+from exdet_trainer.data import load_dataset
 from trainer.data import label_writers as writers
 
 
@@ -18,6 +19,15 @@ def test_check_counts_and_draws(tmp_path, capsys):
     sheet = cv2.imread(str(tmp_path / "sheet.png"))
     cone_columns = np.flatnonzero((sheet[120] == COLOURS[0]).all(1))
     assert (cone_columns.min(), cone_columns.max()) == pytest.approx((22, 62), abs=2)
+
+
+def test_a_sheet_left_among_the_photos_is_not_learned_as_background(tmp_path, monkeypatch):
+    writers.write_picture(tmp_path / "a.jpg")
+    writers.write(tmp_path / "a.txt", "0 .5 .5 .2 .2")
+    monkeypatch.chdir(tmp_path)
+    assert main(["check", "."]) == 0
+    assert (tmp_path / "contact-sheet.jpg").exists()
+    assert [photo.name for photo in load_dataset(tmp_path).photos] == ["a.jpg"]
 
 
 @pytest.mark.parametrize(("output", "cause"), [("images/empty.jpg", "one of the input files"), ("sheet", ".jpg")])

@@ -1,3 +1,4 @@
+import os
 import pickle
 import shutil
 import subprocess
@@ -273,9 +274,21 @@ def test_odd_pictures_read_as_bgr_at_every_shrink(tmp_path, mode, colour, name, 
 def test_a_jpeg_past_the_size_limit_is_refused_from_its_header(tmp_path):
     content = write_picture(tmp_path / "a.jpg").read_bytes()
     at = content.index(b"\xff\xc0") + 5
-    write(tmp_path / "a.jpg", content[:at] + (60000).to_bytes(2) * 2 + content[at + 4 :])
+    write(tmp_path / "a.jpg", content[:at] + (20000).to_bytes(2) * 2 + content[at + 4 :])
     with pytest.raises(ExdetError, match="megapixels"):
         load_dataset([], negatives=tmp_path)
+
+
+def test_the_trainer_has_opencv_refuse_a_large_picture_from_its_header(tmp_path):
+    (tmp_path / "a.pgm").write_bytes(b"P5 20000 20000 255 ")
+    result = subprocess.run(
+        [sys.executable, "-m", "exdet", "train", "--from", "person", "--negatives", ".", "-o", "m.exd"],
+        cwd=tmp_path,
+        env={name: value for name, value in os.environ.items() if not name.startswith("OPENCV")},
+        capture_output=True,
+        text=True,
+    )
+    assert "is too large" in result.stderr
 
 
 def test_terminal_escapes_in_names_stay_text(tmp_path):

@@ -10,6 +10,7 @@ from exdet.images import write_image
 from exdet.text import printable
 from exdet_trainer.data import Dataset, add_data_arguments, load_dataset
 from exdet_trainer.data.contact_sheet import contact_sheet
+from exdet_trainer.data.folder import SHEET_NAME
 from exdet_trainer.data.wording import table
 
 SHEET_SUFFIXES = (".jpg", ".jpeg", ".png")
@@ -22,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "-o",
         "--output",
         type=Path,
-        default=Path("contact-sheet.jpg"),
+        default=Path(SHEET_NAME),
         metavar="PICTURE",
         help="where to draw a sample of the photos with their boxes (default: %(default)s)",
     )

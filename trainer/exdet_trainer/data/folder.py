@@ -17,6 +17,7 @@ from exdet_trainer.data.wording import natural_order, quoted
 
 MAX_FILES = 1_000_000
 LONGEST_TAIL = 6  # parts of another machine's path that are tried under the data's folder
+SHEET_NAME = "contact-sheet.jpg"  # `exdet check .` leaves it among the photos, where it would pass for background
 MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 LABEL_FOLDER = re.compile(r"annotations?|labels?(_\d)?", re.IGNORECASE)
 
@@ -33,7 +34,7 @@ def files_under(folder: Path) -> list[Path]:
         visited.add(real)
         subfolders[:] = _visible(subfolders)
         parent = Path(place)
-        files += [parent / name for name in _visible(names)]
+        files += [parent / name for name in _visible(names) if name != SHEET_NAME]
         if len(files) > MAX_FILES:
             raise ExdetError(printable(f"{folder} holds over {MAX_FILES:,} files: give the data a folder of its own"))
     return files
