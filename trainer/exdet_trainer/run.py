@@ -199,7 +199,7 @@ class Run:
             )
             share = found.sum() / len(held_out.objects)
             self._progress.say(
-                f"round {number + 1} of {self.rounds}: finds {share:.0%} of held-out objects at one false alarm a photo"
+                f"round {number + 1} of {self.rounds}: locates {share:.0%} of held-out objects, one false alarm a photo"
             )
 
     def learn_exemplars(self) -> Shard:
