@@ -131,6 +131,12 @@ def test_gated_scanning_reports_what_full_scanning_does():
     assert gated.pixels < full.pixels / 3
 
 
+@pytest.mark.parametrize(("still", "enters"), [(20, 23), (21, 23), (22, 25)])
+def test_a_long_still_scene_is_looked_at_every_other_frame(still, enters):
+    enter, _ = (event for report in watch([scene()] * still + walk()) for event in report.events)
+    assert enter["frame"] == enters
+
+
 def test_an_object_that_a_crop_cuts_is_scanned_again_whole():
     gate, tall = Gate(RedDetector(), Settings()), (100, 20, 160, 220)
     frame = Frame((scene(tall),), 0.0, 0)

@@ -17,6 +17,7 @@ MARGIN = 0.4  # around a change or a track, in heights of the object
 CLEARANCE = 0.1  # a box nearer than this to a crop's edge, in its heights, may be part of something larger
 SIZE_SLACK = 1.25  # refined boxes stray outside the heights searched; beyond this, they break the user's limits
 MOST_OF_THE_PICTURE = 0.7  # crops that cover more than this save nothing
+QUIET_SECONDS, DOZE_SECONDS = 1.0, 0.11  # an empty scene that has been still for the first is left for the second
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,18 @@ class Gate:
     def scan(self, frame: Frame, expected: Sequence[Expectation] = ()) -> list[Sighting]:
         """What is in the frame, given where tracked objects are expected."""
         if frame.size != self._size:
-            self._size, self._full_scan_due = frame.size, -math.inf
+            self._size, self._full_scan_due, self._dozing_until = frame.size, -math.inf, -math.inf
+            self._last_change = frame.seconds
             self._motion = Motion(frame.size, self.min_size, self._settings.masks)
         if not self._settings.full_scan:
             return self.scan_all(frame)
+        if not expected and frame.seconds < min(self._dozing_until, self._full_scan_due):
+            return []
         changes = self._motion.changes(frame.planes[0])
+        if changes:
+            self._last_change = frame.seconds
+        elif frame.seconds > self._last_change + QUIET_SECONDS:
+            self._dozing_until = frame.seconds + DOZE_SECONDS
         if frame.seconds >= self._full_scan_due:
             return self.scan_all(frame)
         regions = merged(map(self._surroundings, [*changes, *(each.box for each in expected if not each.last)]))

@@ -1,11 +1,10 @@
 """Follows objects from frame to frame, and says when one enters or leaves the picture or a zone."""
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-
-import numpy as np
 
 from exdet.service.areas import Box, area, contains, point_of, shared_area
 from exdet.service.gate import Expectation, Sighting
@@ -14,6 +13,8 @@ from exdet.service.settings import Settings
 REACH = 1.0  # how far a sighting may be from where a track is expected, in the object's sizes
 COASTING_SECONDS = 1.0  # how long an unseen object is assumed to keep its speed
 MISSES_FORGIVEN = 2  # frames in a row, whatever `linger` and the frame rate are
+
+Spot = tuple[float, float, float]  # a box's centre and size
 
 
 @dataclass(eq=False)
@@ -85,16 +86,16 @@ class Tracker:
         return [event for track in tracks for event in _departures(track)]
 
     def _match(self, sightings: Sequence[Sighting], now: float) -> None:
-        if not self.tracks and not sightings:
-            return
-        pairs = []
-        gaps = _gaps([track.expected(now) for track in self.tracks], [seen.box for seen in sightings])
-        for track, row in zip(self.tracks, gaps, strict=True):
+        pairs, spots = [], [_spot(seen.box) for seen in sightings]
+        for track in self.tracks:
             track.misses += 1
-            for index in np.flatnonzero(row < REACH).tolist():
-                if sightings[index].label == track.sighting.label:
+            x, y, size = expected = _spot(track.expected(now))
+            far = REACH * size * math.exp(REACH)  # a quick first test, for crowds
+            for index in [i for i, spot in enumerate(spots) if abs(spot[0] - x) < far and abs(spot[1] - y) < far]:
+                seen = sightings[index]
+                if seen.label == track.sighting.label and (gap := _gap(expected, spots[index])) < REACH:
                     # Confirmed tracks choose first, or a stray second box would take over their object.
-                    pairs.append((not track.id, row[index] + 0.25 * (not sightings[index].strong), index, track))
+                    pairs.append((not track.id, gap + 0.25 * (not seen.strong), index, track))
         unclaimed = dict(enumerate(sightings))
         for *_, index, track in sorted(pairs, key=lambda pair: pair[:2]):
             if track.misses and index in unclaimed:
@@ -131,13 +132,13 @@ def _centre(box: Box) -> tuple[float, float]:
     return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
 
 
-def _gaps(a: Sequence[Box], b: Sequence[Box]) -> np.ndarray:
-    """How unlike each box of `a` is to each of `b`, in place and size."""
-    first, second = np.reshape(a, (-1, 1, 4)), np.reshape(b, (1, -1, 4))
-    size_a, size_b = (np.sqrt(np.maximum((each[..., 2:] - each[..., :2]).prod(2), 1)) for each in (first, second))
-    moves = first - second
-    apart = np.hypot(moves[..., 0] + moves[..., 2], moves[..., 1] + moves[..., 3]) / 2
-    return apart / np.maximum(size_a, size_b) + np.abs(np.log(size_a) - np.log(size_b))
+def _spot(box: Box) -> Spot:
+    return *_centre(box), math.sqrt(max(area(box), 1))
+
+
+def _gap(a: Spot, b: Spot) -> float:
+    """How unlike two boxes are in place and size."""
+    return math.dist(a[:2], b[:2]) / max(a[2], b[2]) + abs(math.log(a[2] / b[2]))
 
 
 def _is_second_box(seen: Sighting, track: Track) -> bool:
