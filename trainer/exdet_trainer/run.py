@@ -217,6 +217,8 @@ class Run:
 
     def set_floors(self, mined: Shard) -> None:
         """Mining wanted many false alarms; a finished model wants to reject windows as early as it can."""
+        if self.sheets.are_crops:  # nothing shows how objects score in their real surroundings, so leave room
+            return
         self.classifier = with_floors(self.classifier, mined, self.held_out_shard, self.settings.focus_recall)
         harvest = partial(focus.harvest, quantise(self.classifier), self.design, True)
         found = zip(*self._each_sheet(harvest, FOCUS_ALARMS, self._rng("floors"), share=0.4), strict=True)

@@ -40,7 +40,8 @@ class Sheets:
         self._crops = [index for index, photo in enumerate(photos) if is_crop(photo)]
         self._backgrounds = [index for index, photo in enumerate(photos) if not len(photo.boxes)]
         self._labelled = [index for index, photo in enumerate(photos) if len(photo.boxes)]
-        if 2 * len(self._crops) > len(self._labelled):  # backgrounds no larger than the crops only appear among them
+        self.are_crops = 2 * len(self._crops) > len(self._labelled)
+        if self.are_crops:  # backgrounds no larger than the crops only appear among them
             crop_pixels = np.median([photos[index].width * photos[index].height for index in self._crops])
             self._alone = [i for i in self._backgrounds if photos[i].width * photos[i].height > 4 * crop_pixels]
         else:
