@@ -44,4 +44,4 @@ def trained(synthetic_set):
     """A quick two-class model of them."""
     import exdet_trainer
 
-    return exdet_trainer.train(synthetic_set, effort=0.05, progress=False)
+    return exdet_trainer.train(synthetic_set, effort=0.1, progress=False)
