@@ -69,7 +69,8 @@ def _sheet(photo: Photo, image: np.ndarray, rng: np.random.Generator | None) -> 
         zoom = rng.uniform(0.93, 1.07)  # which also moves each thing across the grid of windows
         curve = 255 * rng.uniform(0.6, 1.1) * np.linspace(0, 1, 256) ** np.exp(rng.uniform(-0.25, 0.25))
         image = cv2.LUT(cv2.resize(image, None, fx=zoom, fy=zoom), np.minimum(curve, 255).astype(np.uint8))
-        # A few saved photos show little of a live camera's noise.
+    if rng and not len(photo.boxes):
+        # A few snapshots show little of a camera's noise. Noisy objects would make corrections that fire elsewhere.
         image = cv2.add(image, rng.integers(-4, 5, image.shape, np.int8), dtype=cv2.CV_8U)
     return Sheet(image, zoom * photo.boxes, photo.class_ids, photo.ignore, np.empty(0), is_complete=True), zoom
 
