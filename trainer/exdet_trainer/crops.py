@@ -19,6 +19,7 @@ from exdet_export.quantise import quantise
 from exdet_trainer.data import Photo
 from exdet_trainer.descriptor import batches
 from exdet_trainer.descriptor.learner import BATCH, SHALLOW, Learner
+from exdet_trainer.descriptor.optimiser import paces_at
 from exdet_trainer.design import design_for
 from exdet_trainer.focus import untrained
 from exdet_trainer.hierarchy import staged_scores
@@ -208,6 +209,6 @@ def _with_descriptor(
     learner = Learner(classifier.patch, SHALLOW, len(classifier.class_names), rng)
     symmetry = Symmetry(mirror=bool(settings.mirror), turn=False)
     drawn = batches.draw(model, shard, np.ones(len(shard.alarms)), steps * BATCH, symmetry, rng)
-    paces = np.minimum((np.arange(steps) + 1) / 30, 1.02 - np.arange(steps) / steps)
+    paces = paces_at(np.arange(steps), steps)
     layers = learner.train(model, shard, drawn, paces, rng, map_, _ignore)
     return replace(classifier, layers=layers), replace(lesson, teacher=partial(learner.logits, layers))

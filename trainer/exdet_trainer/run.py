@@ -18,6 +18,7 @@ from exdet_trainer import focus
 from exdet_trainer.data import Photo
 from exdet_trainer.descriptor import batches
 from exdet_trainer.descriptor.learner import BATCH, DEEP, SHALLOW, Learner
+from exdet_trainer.descriptor.optimiser import paces_at
 from exdet_trainer.design import Design
 from exdet_trainer.progress import Progress
 from exdet_trainer.settings import Settings
@@ -187,8 +188,7 @@ class Run:
         (shard, log_odds), model = self._without_doubtful(self._mine(rng)), quantise(self.classifier)
         hardness = 0.03 + np.sqrt(0.5 + 0.5 * np.tanh(log_odds / 2))
         drawn = batches.draw(model, shard, hardness, self.steps * BATCH, self.symmetry, rng)
-        steps = number * self.steps + np.arange(self.steps)
-        paces = np.minimum((steps + 1) / 30, 1.02 - steps / (self.rounds * self.steps))
+        paces = paces_at(number * self.steps + np.arange(self.steps), self.rounds * self.steps)
         layers = self.learner.train(model, shard, drawn, paces, rng, self._map, self._tick(self._step_seconds()))
         self.classifier, self.rounds_done = replace(self.classifier, layers=layers), number + 1
         held_out = self.held_out_shard

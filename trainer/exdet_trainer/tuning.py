@@ -45,9 +45,8 @@ def calibrated(classifier: Classifier, photos: Sequence[Photo]) -> Classifier:
     judged = evaluation.detections
     scores = np.log(judged.confidence / (1 - judged.confidence)).astype(float) / _PLAIN_SLOPE
     is_hit, is_false = judged.outcome == Outcome.HIT, judged.outcome == Outcome.FALSE
-    if (
-        is_hit.any()
-    ):  # among labelled objects, a false alarm that outscores many of them is likely one that was left out
+    # Among labelled objects, a false alarm that outscores many of them is likely one that was left out.
+    if is_hit.any():
         has_labels = np.array([len(photo.boxes) > 0 for photo in photos])[judged.photo]
         is_false &= ~has_labels | (scores < max(np.quantile(scores[is_hit], 0.25), 2))
     scores, is_hit = scores[is_hit | is_false], is_hit[is_hit | is_false]

@@ -36,6 +36,11 @@ class State:
                 values -= pace * OTHER_RATE * mean / (np.sqrt(square / (1 - 0.98**self.steps)) + 1e-8)
 
 
+def paces_at(steps: np.ndarray, total: int) -> np.ndarray:
+    """The share of the full rate at these of `total` steps: a short warm-up, then a straight fall to nearly nothing."""
+    return np.minimum((steps + 1) / 30, 1.02 - steps / total)
+
+
 def _orthogonalised(tall: np.ndarray) -> np.ndarray:
     """The matrix with its singular values near one, by Newton-Schulz steps on the small Gram matrix."""
     gram = tall.T @ tall
