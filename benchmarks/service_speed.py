@@ -16,13 +16,13 @@ import cv2
 import numpy as np
 
 import exdet
-from exdet.service.areas import area, shared_area
 from exdet.service.gate import Gate
 from exdet.service.settings import Settings
-from exdet.service.tracker import Tracker
 from exdet.service.watcher import Watcher
 from exdet.sources.frame import Frame
 from exdet.sources.video import frame_rate, read_video
+from exdet.tracking.geometry import area, shared_area
+from exdet.tracking.tracker import Tracker
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from service.rig import RtspCamera, Service, wait_for
@@ -82,7 +82,7 @@ def recall(model, clip, images):
 
 def follow(detector, settings, images, rate, truth, shift):
     """The figures of one pass through the clip, with `shift` pixels cut from its top and left."""
-    gate, tracker = Gate(detector, settings), Tracker(settings)
+    gate, tracker = Gate(detector, settings), Tracker()
     detected, tracked, entries, seconds = [], [], 0, 0
     for number, image in enumerate(images):
         frame, start = Frame((image[shift:, shift:],), number / rate, number), time.thread_time()

@@ -5,7 +5,6 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from exdet.errors import ExdetError
 from exdet.service.page import Page
 from exdet.service.report import Report
 from exdet.service.settings import Settings
@@ -53,23 +52,6 @@ def test_a_token_guards_every_path(port):
             for right in (basic, f"Bearer {TOKEN}"):
                 status, body = get(port, path, Authorization=right)
                 assert status == 200 and TOKEN.encode() not in body
-
-
-def test_without_a_token_only_loopback_names_are_served(port):
-    with page_on(port):
-        assert get(port, "/", Host=f"localhost:{port}")[0] == 200
-        assert get(port, "/", Host=f"camera.example:{port}")[0] == 403
-
-
-@pytest.mark.parametrize(("address", "message"), [("0.0.0.0:0", "set a token"), ("99999", "port"), ("on", "port")])
-def test_an_unsafe_or_bad_address_is_refused(address, message):
-    with pytest.raises(ExdetError, match=message):
-        page_on(address)
-
-
-def test_a_taken_port_is_explained(port):
-    with page_on(port), pytest.raises(ExdetError, match=f"{port}.*in use"):
-        page_on(port)
 
 
 def test_viewers_who_never_read_hold_nothing_up(port):

@@ -10,11 +10,12 @@ import numpy as np
 import pytest
 
 from exdet.errors import ExdetError
-from exdet.service.gate import Expectation, Gate
+from exdet.service.gate import Gate
 from exdet.service.settings import Settings
 from exdet.sources import live
 from exdet.sources.address import open_source
 from exdet.sources.frame import Orientation
+from exdet.tracking.sightings import Expectation
 from service.stand_in import RedDetector, scene
 
 

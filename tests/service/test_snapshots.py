@@ -8,9 +8,9 @@ import pytest
 
 from exdet.errors import ExdetError
 from exdet.images import read_image
-from exdet.service.gate import Sighting
 from exdet.service.snapshots import Snapshots
 from exdet.sources.frame import Frame
+from exdet.tracking.sightings import Sighting
 from service.stand_in import scene
 
 FRAME = Frame((scene((0, 100, 24, 160)),), 0.0, 0)

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from exdet.errors import ExdetError
-from exdet.service.areas import contains
-from exdet.service.gate import Expectation, Gate
+from exdet.service.gate import Gate
 from exdet.service.settings import Settings
 from exdet.service.watcher import Watcher
 from exdet.sources.frame import Frame
+from exdet.tracking.geometry import contains
+from exdet.tracking.sightings import Expectation
 from service.stand_in import SIZE, RedDetector, scene, walk
 
 FIGURE = (100, 100, 124, 160)

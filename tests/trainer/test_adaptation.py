@@ -9,9 +9,9 @@ import exdet
 import scenes
 from exdet.cli import main
 from exdet.errors import ExdetError
-from exdet.service.gate import Sighting
 from exdet.service.snapshots import Snapshots
 from exdet.sources.frame import Frame
+from exdet.tracking.sightings import Sighting
 from exdet_trainer.adaptation import adapt, adapting, looks
 from exdet_trainer.data import load_dataset
 from exdet_trainer.editing import edited, with_min_size

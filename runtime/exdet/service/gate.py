@@ -2,38 +2,22 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import chain
 
 from exdet.detector import Detector
 from exdet.errors import ExdetError
-from exdet.service.areas import Box, Region, area, around, contains, merged, point_of, shared_area
 from exdet.service.motion import Motion
+from exdet.service.regions import Region, around, merged
 from exdet.service.settings import Settings
 from exdet.sources.frame import Frame
+from exdet.tracking.geometry import Box, area, contains, point_of, shared_area
+from exdet.tracking.sightings import WEAK, Expectation, Sighting, as_sightings
 
-WEAK = 0.7  # this share of the threshold keeps a track, so that a borderline object does not come and go
 MARGIN = 0.4  # around a change or a track, in heights of the object
 CLEARANCE = 0.1  # a box nearer than this to a crop's edge, in its heights, may be part of something larger
 SIZE_SLACK = 1.25  # refined boxes stray outside the heights searched; beyond this, they break the user's limits
 MOST_OF_THE_PICTURE = 0.7  # crops that cover more than this save nothing
 QUIET_SECONDS, DOZE_SECONDS = 1.0, 0.11  # an empty scene that has been still for the first is left for the second
-
-
-@dataclass(frozen=True)
-class Sighting:
-    box: Box
-    confidence: float
-    label: str
-    strong: bool  # at or above the threshold
-
-
-@dataclass(frozen=True)
-class Expectation:
-    """Where a tracked object should be."""
-
-    box: Box
-    last: Sighting | None = None  # if given, it still holds unless the picture changed nearby
 
 
 class Gate:
@@ -104,14 +88,8 @@ class Gate:
             order=frame.order,
             threads=settings.threads,
         )
-        left, top = region[:2]
-        sightings = []
-        rows = zip(found.xyxy.tolist(), found.confidence.tolist(), found.class_id.tolist(), strict=True)
-        for (x0, y0, x1, y1), confidence, class_id in rows:
-            box, label = (x0 + left, y0 + top, x1 + left, y1 + top), self._detector.class_names[class_id]
-            if label in self.labels and self._is_allowed(box, frame.size):
-                sightings.append(Sighting(box, confidence, label, confidence >= self.threshold))
-        return sightings
+        sightings = as_sightings(found, self._detector.class_names, self.threshold, region[:2])
+        return [seen for seen in sightings if seen.label in self.labels and self._is_allowed(seen.box, frame.size)]
 
     def _is_allowed(self, box: Box, size: tuple[int, int]) -> bool:
         settings, height, centre = self._settings, box[3] - box[1], point_of(box, 0.5, size)

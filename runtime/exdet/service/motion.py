@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from exdet.service.areas import Region, contains
-from exdet.service.settings import Polygon
+from exdet.service.regions import Region
+from exdet.tracking.geometry import Polygon, contains
 
 ROWS_PER_CELL = 4  # whole rows are read: they are contiguous, and their sum averages the noise away
 LEAST_CHANGE = 4  # grey levels in a cell's mean

@@ -1,6 +1,6 @@
 """What the live page shows. Viewers ask for the newest state, so a slow one only sees fewer frames."""
 
-import json
+import logging
 import threading
 import time
 from collections import deque
@@ -8,11 +8,14 @@ from pathlib import Path
 
 from exdet.service.report import Record, Report
 from exdet.service.settings import Settings
-from exdet.service.web import Response, WebServer
+from exdet.web.messages import Refusal, Request, Response, file_response, json_response
+from exdet.web.server import WebServer
 
-FILES = {"/": ("page.html", "text/html"), "/page.js": ("page.js", "text/javascript")}
+FILES = {"/": "page.html", "/page.js": "page.js"}
 RECENT_EVENTS = 50
 RATE_FRAMES = 30
+
+log = logging.getLogger(__name__)
 
 
 class Page:
@@ -25,7 +28,8 @@ class Page:
         self._last_frame = time.monotonic()
         self._drawing = threading.Lock()
         self._drawn: tuple[Report | None, bytes] = None, b""
-        self._server = WebServer(address, settings.token, self._respond)
+        self._server = WebServer(address, self._respond, token=settings.token)
+        log.info("the live page is at %s", self._server.url)
 
     def send(self, report: Report) -> None:
         if report.events:
@@ -42,21 +46,22 @@ class Page:
     def close(self) -> None:
         self._server.close()
 
-    def _respond(self, path: str) -> Response:
-        report = self._report
+    def _respond(self, request: Request) -> Response:
+        report, path = self._report, request.path
         if path in FILES:
-            name, kind = FILES[path]
-            return Response(200, Path(__file__).with_name(name).read_bytes(), kind)
+            return file_response(Path(__file__).with_name(FILES[path]))
         if path == "/frame.jpg":
-            return Response(200, self._picture(report), "image/jpeg") if report.frame else Response(503, b"no picture")
+            if not report.frame:
+                raise Refusal(503, "there is no picture")
+            return Response(self._picture(report), "image/jpeg")
         health = self._health(report)
         if path == "/health":
-            return Response(200 if health["ok"] else 503, json.dumps(health).encode(), "application/json")
+            return json_response(health, 200 if health["ok"] else 503)
         if path == "/status":
             objects = [{"id": number, "class": seen.label, "xyxy": seen.box} for number, seen in report.objects]
             status = health | {"camera": self._settings.name, "objects": objects, "events": self._events}
-            return Response(200, json.dumps(status).encode(), "application/json")
-        return Response(404, b"no such page")
+            return json_response(status)
+        raise Refusal(404, "there is no such page")
 
     def _health(self, report: Report) -> Record:
         age = time.monotonic() - self._last_frame

@@ -10,10 +10,10 @@ import numpy as np
 
 from exdet.draw import COLOURS, draw_box
 from exdet.images import encode_image, opencv
-from exdet.service.gate import Sighting
-from exdet.service.settings import Polygon
-from exdet.service.tracker import Event
 from exdet.sources.frame import Frame
+from exdet.tracking.geometry import Polygon
+from exdet.tracking.sightings import Sighting
+from exdet.tracking.tracker import Event
 
 Record = dict[str, Any]  # an event as users get it, in JSON
 

@@ -13,8 +13,8 @@ from typing import Any
 
 from exdet.errors import ExdetError
 from exdet.sources.address import KINDS, is_file, without_secrets
-
-Polygon = list[list[float]]  # corners as [x, y], in fractions of the picture's width and height
+from exdet.tracking.geometry import Polygon
+from exdet.tracking.tracker import CONFIRM, LINGER_SECONDS
 
 
 @dataclass(frozen=True)
@@ -82,8 +82,8 @@ class Settings:
     threads: int = setting(1, whole(1, 64), "threads for detection")
     classes: list[str] | None = setting(None, NAMES, "report only these classes, separated by commas")
     full_scan: float = setting(3.0, number(0, 3600), "seconds between scans of the whole picture; 0 for every frame")
-    confirm: int = setting(3, whole(1, 100), "sightings before an object enters")
-    linger: float = setting(3.0, number(0, 3600), "seconds unseen before an object leaves")
+    confirm: int = setting(CONFIRM, whole(1, 100), "sightings before an object enters")
+    linger: float = setting(LINGER_SECONDS, number(0, 3600), "seconds unseen before an object leaves")
     zones: dict[str, Polygon] = setting({}, ZONES, "areas with events of their own")
     masks: list[Polygon] = setting([], MASKS, "areas to ignore")
     snapshots: str | None = setting(None, text("a folder"), "save a picture of every entry in this folder")

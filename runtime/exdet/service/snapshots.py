@@ -19,8 +19,8 @@ from pathlib import Path
 from exdet.errors import ExdetError
 from exdet.files import write_atomically
 from exdet.images import encode_image
-from exdet.service.gate import Sighting
 from exdet.sources.frame import Frame
+from exdet.tracking.sightings import Sighting
 
 # A name ends in a checksum of its labels, by which the cap tells untouched snapshots from corrected ones.
 NAME = re.compile(r"exdet-\d{8}T\d{6}Z-\d{6}-[0-9a-f]{8}\.jpg")

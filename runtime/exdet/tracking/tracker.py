@@ -1,15 +1,16 @@
-"""Follows objects from frame to frame, and says when one enters or leaves the picture or a zone."""
+"""Follows objects from frame to frame, and says when one enters or leaves the picture or a zone, or crosses a line."""
 
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from exdet.service.areas import Box, area, contains, point_of, shared_area
-from exdet.service.gate import Expectation, Sighting
-from exdet.service.settings import Settings
+from exdet.tracking.geometry import Box, Line, Polygon, area, contains, point_of, shared_area
+from exdet.tracking.lines import Passage
+from exdet.tracking.sightings import Expectation, Sighting
 
+CONFIRM, LINGER_SECONDS = 3, 3.0  # false alarms seldom last three frames; an object is seldom hidden for longer
 REACH = 1.0  # how far a sighting may be from where a track is expected, in the object's sizes
 COASTING_SECONDS = 1.0  # how long an unseen object is assumed to keep its speed
 MISSES_FORGIVEN = 2  # frames in a row, whatever `linger` and the frame rate are
@@ -26,7 +27,8 @@ class Track:
     misses: int = 0  # frames since the last sighting
     velocity: tuple[float, float] = (0.0, 0.0)  # pixels a second
     entered: dict[str | None, float] = field(default_factory=dict)  # when, by zone; None is the whole picture
-    crossing: Counter[str] = field(default_factory=Counter)  # sightings in a row on the other side of a zone's edge
+    beyond: Counter[str] = field(default_factory=Counter)  # sightings in a row on the other side of a zone's edge
+    passages: dict[str, Passage] = field(default_factory=dict)  # by line
 
     def expected(self, now: float) -> Box:
         dx, dy = (speed * min(now - self.last_seen, COASTING_SECONDS) for speed in self.velocity)
@@ -45,18 +47,38 @@ class Track:
 
 @dataclass(frozen=True)
 class Event:
-    kind: str  # "enter" or "leave"
+    kind: str  # "enter", "leave" or "cross"
     id: int
-    zone: str | None
     sighting: Sighting
-    stay: float  # seconds from entering to the last sighting
+    zone: str | None = None  # entered or left; None is the whole picture
+    stay: float = 0.0  # on leaving: seconds from entering to the last sighting
+    line: str | None = None  # crossed
+    direction: str | None = None
 
 
 class Tracker:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    """An object enters after `confirm` strong sightings, and leaves when unseen for `linger` seconds."""
+
+    def __init__(
+        self,
+        confirm: int = CONFIRM,
+        linger: float = LINGER_SECONDS,
+        zones: Mapping[str, Polygon] | None = None,
+        lines: Mapping[str, Line] | None = None,
+    ) -> None:
+        self._confirm, self._linger, self._zones, self._lines = confirm, linger, zones or {}, lines or {}
         self._ids = itertools.count(1)
         self.tracks: list[Track] = []
+        self.crossings: Counter[tuple[str, str, str]] = Counter()  # so far, by line, label and direction
+
+    def visible(self) -> list[Track]:
+        """The tracks that were seen in the last frame. One that is not yet confirmed has the id 0."""
+        return [track for track in self.tracks if not track.misses]
+
+    def ids(self, sightings: Sequence[Sighting]) -> list[int]:
+        """For each of the last frame's sightings, the id of its track, or 0 if it has no confirmed one."""
+        ids = {id(track.sighting): track.id for track in self.visible()}
+        return [ids.get(id(seen), 0) for seen in sightings]
 
     def expected(self, now: float) -> list[Expectation]:
         """A sighting may stand for later frames once its track is confirmed; until then each must be a new one."""
@@ -74,16 +96,16 @@ class Tracker:
         events: list[Event] = []
         for track in list(self.tracks):
             if not track.misses:
-                events += self._crossings(track, size)
-            elif track.misses > MISSES_FORGIVEN and (not track.id or now - track.last_seen > self._settings.linger):
+                events += self._advance(track, size)
+            elif track.misses > MISSES_FORGIVEN and (not track.id or now - track.last_seen > self._linger):
                 self.tracks.remove(track)
-                events += _departures(track)
+                events += self._end(track)
         return events
 
     def clear(self) -> list[Event]:
-        """Everything leaves, as when the camera is lost."""
+        """Everything leaves, as when the camera is lost or the video ends."""
         tracks, self.tracks = self.tracks, []
-        return [event for track in tracks for event in _departures(track)]
+        return [event for track in tracks for event in self._end(track)]
 
     def _match(self, sightings: Sequence[Sighting], now: float) -> None:
         pairs, spots = [], [_spot(seen.box) for seen in sightings]
@@ -102,30 +124,41 @@ class Tracker:
                 track.follow(unclaimed.pop(index), now)
         for seen in unclaimed.values():
             if seen.strong and not any(_is_second_box(seen, track) for track in self.tracks):
-                self.tracks.append(Track(seen, now, hits=1))
+                passages = {name: Passage(line) for name, line in self._lines.items()}
+                self.tracks.append(Track(seen, now, hits=1, passages=passages))
 
-    def _crossings(self, track: Track, size: tuple[int, int]) -> Iterator[Event]:
-        confirm = self._settings.confirm
-        if not track.id and track.hits >= confirm:
+    def _advance(self, track: Track, size: tuple[int, int]) -> Iterator[Event]:
+        if not track.id and track.hits >= self._confirm:
             track.id = next(self._ids)
-            yield _cross(track, None)
-        for zone, polygon in self._settings.zones.items():
+            yield _enter_or_leave(track, None)
+        for zone, polygon in self._zones.items():
             inside = contains(polygon, *point_of(track.sighting.box, 1.0, size))
-            track.crossing[zone] = track.crossing[zone] + 1 if inside != (zone in track.entered) else 0
-            if track.id and track.crossing[zone] >= confirm:
-                track.crossing[zone] = 0
-                yield _cross(track, zone)
+            track.beyond[zone] = track.beyond[zone] + 1 if inside != (zone in track.entered) else 0
+            if track.id and track.beyond[zone] >= self._confirm:
+                track.beyond[zone] = 0
+                yield _enter_or_leave(track, zone)
+        for line, passage in track.passages.items():
+            passage.move(track.sighting.box, size)
+            if passage.is_clear:
+                yield from self._count(track, line)
+
+    def _end(self, track: Track) -> Iterator[Event]:
+        for line in track.passages:  # it may have gone out of sight just beyond one
+            yield from self._count(track, line)
+        for zone in reversed(list(track.entered)):
+            yield _enter_or_leave(track, zone)
+
+    def _count(self, track: Track, line: str) -> Iterator[Event]:
+        if track.id and (direction := track.passages[line].take()):
+            self.crossings[line, track.sighting.label, direction] += 1
+            yield Event("cross", track.id, track.sighting, line=line, direction=direction)
 
 
-def _cross(track: Track, zone: str | None) -> Event:
+def _enter_or_leave(track: Track, zone: str | None) -> Event:
     if zone in track.entered:
-        return Event("leave", track.id, zone, track.sighting, track.last_seen - track.entered.pop(zone))
+        return Event("leave", track.id, track.sighting, zone, track.last_seen - track.entered.pop(zone))
     track.entered[zone] = track.last_seen
-    return Event("enter", track.id, zone, track.sighting, 0.0)
-
-
-def _departures(track: Track) -> list[Event]:
-    return [_cross(track, zone) for zone in reversed(list(track.entered))]
+    return Event("enter", track.id, track.sighting, zone)
 
 
 def _centre(box: Box) -> tuple[float, float]:
