@@ -23,7 +23,8 @@ from trainer.data import label_writers
 
 with atheris.instrument_imports(include=["exdet_trainer.data"], enable_loader_override=False):
     from exdet.errors import ExdetError
-    from exdet_trainer.data import Dataset, inspection, load_dataset
+    from exdet_trainer.data import Dataset, load_dataset
+    from exdet_trainer.data.checking import inspection
 
 # An input's first byte chooses its file name, and whether the file or its folder is loaded.
 NAMES = ["x.json", "x.xml", "x.csv", "x.txt", "café 1.txt", "data.yaml", "classes.txt", "test.txt", "bg.txt"]

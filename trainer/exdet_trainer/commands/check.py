@@ -9,8 +9,8 @@ from exdet.errors import ExdetError
 from exdet.images import write_image
 from exdet.text import printable
 from exdet_trainer.data import Dataset, add_data_arguments, load_dataset
-from exdet_trainer.data.contact_sheet import contact_sheet
-from exdet_trainer.data.folder import SHEET_NAME
+from exdet_trainer.data.checking.contact_sheet import contact_sheet
+from exdet_trainer.data.labels.folder import SHEET_NAME
 from exdet_trainer.data.wording import table
 
 SHEET_SUFFIXES = (".jpg", ".jpeg", ".png")

@@ -9,12 +9,12 @@ from pathlib import Path
 from exdet.errors import ExdetError
 from exdet.parallel import core_count, ordered_map
 from exdet.text import printable
-from exdet_trainer.data.assembly import assemble
+from exdet_trainer.data.checking.assembly import assemble
+from exdet_trainer.data.checking.inspection import EXIF_CHOICES, Inspection, inspect
 from exdet_trainer.data.dataset import Dataset, Problem
-from exdet_trainer.data.discovery import discover
-from exdet_trainer.data.inspection import EXIF_CHOICES, Inspection, inspect
-from exdet_trainer.data.negatives import negative_records
-from exdet_trainer.data.records import LabelError, Record
+from exdet_trainer.data.discovery.negatives import negative_records
+from exdet_trainer.data.discovery.search import discover
+from exdet_trainer.data.labels.records import LabelError, Record
 from exdet_trainer.data.wording import counted
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from exdet_trainer.data.decoding import read_picture, shrunk
-from exdet_trainer.data.video import read_frame
+from exdet_trainer.data.pictures.decoding import read_picture, shrunk
+from exdet_trainer.data.pictures.video import read_frame
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -1,6 +1,7 @@
-"""Putting users' names and counts into messages."""
+"""Users' names: comparing and ordering them, and putting them into messages."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 
@@ -16,6 +17,11 @@ def counted(count: int, noun: str) -> str:
 def listed(names: Iterable[str], most: int = 3) -> str:
     distinct = list(dict.fromkeys(names))
     return ", ".join(distinct[:most]) + (f" and {len(distinct) - most} more" if len(distinct) > most else "")
+
+
+def folded(name: str) -> str:
+    """A name without the differences that people do not see or mean: case, encoding of accents, kinds of space."""
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def natural_order(name: str) -> list[str]:

@@ -7,8 +7,7 @@ import numpy as np
 from exdet.errors import ExdetError
 from exdet.text import printable
 from exdet_trainer.data import Dataset, Photo
-from exdet_trainer.data.folder import folded
-from exdet_trainer.data.wording import listed
+from exdet_trainer.data.wording import folded, listed
 
 
 def match_classes(dataset: Dataset, model_names: list[str], *, strict: bool = False) -> Dataset:

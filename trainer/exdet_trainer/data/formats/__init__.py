@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Protocol
 
-from exdet_trainer.data.context import Context
 from exdet_trainer.data.formats import (
     coco,
     cvat,
@@ -17,8 +16,9 @@ from exdet_trainer.data.formats import (
     voc,
     yolo,
 )
-from exdet_trainer.data.label_file import LabelFile
-from exdet_trainer.data.records import Record
+from exdet_trainer.data.labels.context import Context
+from exdet_trainer.data.labels.label_file import LabelFile
+from exdet_trainer.data.labels.records import Record
 
 
 class Format(Protocol):

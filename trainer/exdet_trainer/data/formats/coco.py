@@ -3,9 +3,17 @@
 from collections.abc import Iterable
 from typing import Any
 
-from exdet_trainer.data.context import Context
-from exdet_trainer.data.label_file import LabelFile
-from exdet_trainer.data.records import Corners, LabelError, Record, around, from_corner_and_size, is_set, stated_size
+from exdet_trainer.data.labels.context import Context
+from exdet_trainer.data.labels.label_file import LabelFile
+from exdet_trainer.data.labels.records import (
+    Corners,
+    LabelError,
+    Record,
+    around,
+    from_corner_and_size,
+    is_set,
+    stated_size,
+)
 from exdet_trainer.data.wording import quoted
 
 NAME, KIND, FILE_PER_PICTURE = "COCO", "json", False

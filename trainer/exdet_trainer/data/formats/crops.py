@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from exdet_trainer.data.records import Record
-from exdet_trainer.data.splits import split_named
+from exdet_trainer.data.labels.records import Record
+from exdet_trainer.data.labels.splits import split_named
 
 NAME = "crop folders"
 POSITIVE = re.compile(r"(pos|positives?)([ _-]?(images|samples|crops))?", re.IGNORECASE)

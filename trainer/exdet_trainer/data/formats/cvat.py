@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element
 
-from exdet_trainer.data.context import Context
-from exdet_trainer.data.label_file import LabelFile
-from exdet_trainer.data.records import (
+from exdet_trainer.data.labels.context import Context
+from exdet_trainer.data.labels.label_file import LabelFile
+from exdet_trainer.data.labels.records import (
     Corners,
     LabelError,
     Record,

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from exdet_trainer.data.context import Context
-from exdet_trainer.data.label_file import LabelFile
-from exdet_trainer.data.records import Record, from_corner_and_size, is_set, stated_size
+from exdet_trainer.data.labels.context import Context
+from exdet_trainer.data.labels.label_file import LabelFile
+from exdet_trainer.data.labels.records import Record, from_corner_and_size, is_set, stated_size
 
 NAME, KIND, FILE_PER_PICTURE = "imglab", "xml", False
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from exdet_trainer.data.context import Context
-from exdet_trainer.data.label_file import LabelFile, fields_of
-from exdet_trainer.data.records import Box, LabelError, Record, from_edges, is_number
+from exdet_trainer.data.labels.context import Context
+from exdet_trainer.data.labels.label_file import LabelFile, fields_of
+from exdet_trainer.data.labels.records import Box, LabelError, Record, from_edges, is_number
 
 NAME, KIND, FILE_PER_PICTURE = "KITTI", "text", True
 IGNORED_REGION = re.compile(r"dont_?care", re.IGNORECASE)

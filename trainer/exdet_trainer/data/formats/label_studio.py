@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from exdet_trainer.data.context import Context
-from exdet_trainer.data.folder import is_media_name
-from exdet_trainer.data.label_file import LabelFile
-from exdet_trainer.data.records import (
+from exdet_trainer.data.labels.context import Context
+from exdet_trainer.data.labels.folder import is_media_name
+from exdet_trainer.data.labels.label_file import LabelFile
+from exdet_trainer.data.labels.records import (
     Corners,
     LabelError,
     Record,

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from exdet_trainer.data.context import Context
-from exdet_trainer.data.label_file import LabelFile
-from exdet_trainer.data.records import Corners, Record, around, from_edges, is_set, stated_size
+from exdet_trainer.data.labels.context import Context
+from exdet_trainer.data.labels.label_file import LabelFile
+from exdet_trainer.data.labels.records import Corners, Record, around, from_edges, is_set, stated_size
 
 NAME, KIND, FILE_PER_PICTURE = "LabelMe", "json", True
 WITHOUT_AREA = ("point", "points", "line", "linestrip")

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from exdet_trainer.data.context import Context
-from exdet_trainer.data.folder import is_media_name
-from exdet_trainer.data.label_file import LabelFile
-from exdet_trainer.data.records import Record
-from exdet_trainer.data.splits import split_named
+from exdet_trainer.data.labels.context import Context
+from exdet_trainer.data.labels.folder import is_media_name
+from exdet_trainer.data.labels.label_file import LabelFile
+from exdet_trainer.data.labels.records import Record
+from exdet_trainer.data.labels.splits import split_named
 
 NAME, KIND, FILE_PER_PICTURE = "OpenCV background", "text", False
 NEGATIVE_NAME = re.compile(r"(?<![a-z])(neg|bg|background)", re.IGNORECASE)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from exdet.images import IMAGE_SUFFIXES
-from exdet_trainer.data.context import Context
-from exdet_trainer.data.label_file import LabelFile, fields_of
-from exdet_trainer.data.records import LabelError, Record, from_corner_and_size, is_number, number
+from exdet_trainer.data.labels.context import Context
+from exdet_trainer.data.labels.label_file import LabelFile, fields_of
+from exdet_trainer.data.labels.records import LabelError, Record, from_corner_and_size, is_number, number
 
 NAME, KIND, FILE_PER_PICTURE = "OpenCV positives", "text", False
 LINE = re.compile(rf"\"?(.+(?:{'|'.join(map(re.escape, sorted(IMAGE_SUFFIXES)))}))\"?[\s,;](.*)", re.IGNORECASE)

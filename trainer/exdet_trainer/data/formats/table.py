@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from exdet_trainer.data.context import Context
-from exdet_trainer.data.folder import is_media_name
-from exdet_trainer.data.label_file import LabelFile
-from exdet_trainer.data.records import (
+from exdet_trainer.data.labels.context import Context
+from exdet_trainer.data.labels.folder import is_media_name
+from exdet_trainer.data.labels.label_file import LabelFile
+from exdet_trainer.data.labels.records import (
     LabelError,
     Record,
     from_corner_and_size,

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from exdet_trainer.data.context import Context
-from exdet_trainer.data.label_file import LabelFile
-from exdet_trainer.data.records import LabelError, Record, from_edges, is_set, stated_size
+from exdet_trainer.data.labels.context import Context
+from exdet_trainer.data.labels.label_file import LabelFile
+from exdet_trainer.data.labels.records import LabelError, Record, from_edges, is_set, stated_size
 
 NAME, KIND, FILE_PER_PICTURE = "Pascal VOC", "xml", True
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from exdet_trainer.data.context import Context
-from exdet_trainer.data.folder import stem_of
-from exdet_trainer.data.label_file import LabelFile, fields_of
-from exdet_trainer.data.records import Corners, LabelError, Record, around, is_number, number
-from exdet_trainer.data.yolo_config import YoloConfig
+from exdet_trainer.data.labels.context import Context
+from exdet_trainer.data.labels.folder import stem_of
+from exdet_trainer.data.labels.label_file import LabelFile, fields_of
+from exdet_trainer.data.labels.records import Corners, LabelError, Record, around, is_number, number
+from exdet_trainer.data.labels.yolo_config import YoloConfig
 
 NAME, KIND, FILE_PER_PICTURE = "YOLO", "text", True
 

@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 
 import yaml
 
-from exdet_trainer.data.folder import stem_of
-from exdet_trainer.data.records import LabelError
+from exdet_trainer.data.labels.folder import stem_of
+from exdet_trainer.data.labels.records import LabelError
 
 MAX_MEGABYTES = {"json": 1024, "xml": 256, "table": 256, "text": 64, "yaml": 1}  # COCO's own largest file has 450
 MAX_LINES = 1_000_000  # of a text file, which has at most a line for each picture

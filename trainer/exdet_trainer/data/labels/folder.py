@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
@@ -11,9 +10,9 @@ from pathlib import Path, PurePosixPath
 from exdet.errors import ExdetError
 from exdet.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from exdet.text import printable
-from exdet_trainer.data.records import LabelError
-from exdet_trainer.data.splits import split_named
-from exdet_trainer.data.wording import natural_order, quoted
+from exdet_trainer.data.labels.records import LabelError
+from exdet_trainer.data.labels.splits import split_named
+from exdet_trainer.data.wording import folded, natural_order, quoted
 
 MAX_FILES = 1_000_000
 LONGEST_TAIL = 6  # parts of another machine's path that are tried under the data's folder
@@ -55,11 +54,6 @@ def is_media_name(name: str) -> bool:
 def exists(path: Path) -> bool:
     """Whether this is an ordinary file; false also for a name that the system cannot take."""
     return os.path.isfile(path)  # noqa: PTH113
-
-
-def folded(name: str) -> str:
-    """A name without the differences that people do not see or mean: case, encoding of accents, kinds of space."""
-    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def stem_of(name: str) -> str:

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from exdet_trainer.data.context import Context
 from exdet_trainer.data.formats import FORMATS
-from exdet_trainer.data.label_file import LabelFile
-from exdet_trainer.data.records import MALFORMED, LabelError, Record, explained
-from exdet_trainer.data.splits import innermost_split
-from exdet_trainer.data.video import is_video
+from exdet_trainer.data.labels.context import Context
+from exdet_trainer.data.labels.label_file import LabelFile
+from exdet_trainer.data.labels.records import MALFORMED, LabelError, Record, explained
+from exdet_trainer.data.labels.splits import innermost_split
+from exdet_trainer.data.pictures.video import is_video
 
 
 def read_label_file(path: Path, context: Context) -> list[Record]:

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 from exdet.errors import ExdetError
-from exdet_trainer.data.decoding import preview, shrunk, size_of, thumbnail_of
-from exdet_trainer.data.folder import exists
-from exdet_trainer.data.records import Box, Corners, LabelError, Record
-from exdet_trainer.data.video import is_video, read_frame
+from exdet_trainer.data.labels.folder import exists
+from exdet_trainer.data.labels.records import Box, Corners, LabelError, Record
+from exdet_trainer.data.pictures.decoding import preview, shrunk, size_of, thumbnail_of
+from exdet_trainer.data.pictures.video import is_video, read_frame
 from exdet_trainer.data.wording import quoted
 
 EXIF_CHOICES = ("auto", "apply", "ignore")

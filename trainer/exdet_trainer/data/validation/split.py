@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from exdet_trainer.data.dataset import Dataset
-from exdet_trainer.data.duplicates import Duplicates
 from exdet_trainer.data.photo import Photo
+from exdet_trainer.data.validation.duplicates import Duplicates
 from exdet_trainer.data.wording import natural_order
 
 MOST_REFUSALS = 300  # groups tried in vain before a search gives up; this keeps the split linear in the photos

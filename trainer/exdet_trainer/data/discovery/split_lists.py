@@ -4,10 +4,10 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
-from exdet_trainer.data.context import Context
-from exdet_trainer.data.label_file import LabelFile
-from exdet_trainer.data.records import LabelError
-from exdet_trainer.data.splits import SPLIT_WORDS, strictest
+from exdet_trainer.data.labels.context import Context
+from exdet_trainer.data.labels.label_file import LabelFile
+from exdet_trainer.data.labels.records import LabelError
+from exdet_trainer.data.labels.splits import SPLIT_WORDS, strictest
 
 
 class StatedSplits:

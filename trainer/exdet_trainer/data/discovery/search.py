@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from exdet_trainer.data.context import Context
-from exdet_trainer.data.folder import Folder, is_media_name, is_picture, stem_of
+from exdet_trainer.data.discovery.reading import placed, read_label_file
+from exdet_trainer.data.discovery.split_lists import StatedSplits
 from exdet_trainer.data.formats import FORMATS, crops, opencv_background, opencv_positives, yolo
-from exdet_trainer.data.label_file import KINDS, LabelFile
-from exdet_trainer.data.reading import placed, read_label_file
-from exdet_trainer.data.records import MALFORMED, LabelError, Record, explained
-from exdet_trainer.data.split_lists import StatedSplits
-from exdet_trainer.data.splits import SPLIT_WORDS, select, split_named, strictest
+from exdet_trainer.data.labels.context import Context
+from exdet_trainer.data.labels.folder import Folder, is_media_name, is_picture, stem_of
+from exdet_trainer.data.labels.label_file import KINDS, LabelFile
+from exdet_trainer.data.labels.records import MALFORMED, LabelError, Record, explained
+from exdet_trainer.data.labels.splits import SPLIT_WORDS, select, split_named, strictest
+from exdet_trainer.data.labels.yolo_config import is_config_name, read_config
 from exdet_trainer.data.wording import counted, listed
-from exdet_trainer.data.yolo_config import is_config_name, read_config
 
 PREFERENCE = [*(format.NAME for format in FORMATS), crops.NAME]
 UNRECOGNISED = {

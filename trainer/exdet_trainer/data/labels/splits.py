@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from exdet_trainer.data.records import LabelError, Record
+from exdet_trainer.data.labels.records import LabelError, Record
 from exdet_trainer.data.wording import counted, listed
 
 SPLIT_WORDS = {

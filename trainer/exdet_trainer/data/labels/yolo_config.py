@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from exdet_trainer.data.folder import folded
-from exdet_trainer.data.label_file import LabelFile
-from exdet_trainer.data.records import LabelError
-from exdet_trainer.data.splits import SPLIT_WORDS, split_named
-from exdet_trainer.data.wording import listed
+from exdet_trainer.data.labels.label_file import LabelFile
+from exdet_trainer.data.labels.records import LabelError
+from exdet_trainer.data.labels.splits import SPLIT_WORDS, split_named
+from exdet_trainer.data.wording import folded, listed
 
 NAME_LISTS = ("classes.txt", "labels.txt", "_darknet.labels")
 DEEPEST_SPLIT = 3  # folders below the one that holds them all

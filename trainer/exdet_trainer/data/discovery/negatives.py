@@ -5,10 +5,10 @@ from pathlib import Path
 from exdet.errors import ExdetError
 from exdet.text import printable
 from exdet_trainer.data.dataset import Problem
-from exdet_trainer.data.folder import Folder, files_under, is_media_name
-from exdet_trainer.data.label_file import LabelFile
-from exdet_trainer.data.records import LabelError, Record
-from exdet_trainer.data.video import is_video, sample_frames
+from exdet_trainer.data.labels.folder import Folder, files_under, is_media_name
+from exdet_trainer.data.labels.label_file import LabelFile
+from exdet_trainer.data.labels.records import LabelError, Record
+from exdet_trainer.data.pictures.video import is_video, sample_frames
 
 FRAMES_PER_CLIP = 100
 FRAMES_IN_ALL = 1000  # many clips share this, down to one frame each

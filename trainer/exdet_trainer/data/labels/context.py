@@ -5,11 +5,11 @@ from functools import cached_property
 from pathlib import Path
 
 from exdet_trainer.data.dataset import Problem
-from exdet_trainer.data.folder import Folder
-from exdet_trainer.data.label_file import LabelFile
-from exdet_trainer.data.records import MALFORMED, explained
-from exdet_trainer.data.video import is_video
-from exdet_trainer.data.yolo_config import YoloConfig, is_config_name, read_config
+from exdet_trainer.data.labels.folder import Folder
+from exdet_trainer.data.labels.label_file import LabelFile
+from exdet_trainer.data.labels.records import MALFORMED, explained
+from exdet_trainer.data.labels.yolo_config import YoloConfig, is_config_name, read_config
+from exdet_trainer.data.pictures.video import is_video
 
 
 class Context:

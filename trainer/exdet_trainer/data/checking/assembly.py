@@ -5,12 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from exdet.text import printable
+from exdet_trainer.data.checking.inspection import Inspection
 from exdet_trainer.data.dataset import Dataset, Problem
-from exdet_trainer.data.folder import folded
-from exdet_trainer.data.inspection import Inspection
+from exdet_trainer.data.labels.records import Box
 from exdet_trainer.data.photo import Photo
-from exdet_trainer.data.records import Box
-from exdet_trainer.data.wording import listed, natural_order
+from exdet_trainer.data.wording import folded, listed, natural_order
 
 NAMELESS = "object"
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from exdet_trainer.data.decoding import THUMBNAIL_SIDE
 from exdet_trainer.data.photo import Photo
+from exdet_trainer.data.pictures.decoding import THUMBNAIL_SIDE
 
 ALIKE = 0.93  # the correlation of two thumbnails above which the photos count as near-duplicates
 SHORTEST_RUN = 5  # a smaller group is one photo taken a few times, and is never divided

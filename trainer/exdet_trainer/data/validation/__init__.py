@@ -1,0 +1,1 @@
+"""Setting photos aside for validation."""
