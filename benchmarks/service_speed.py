@@ -20,7 +20,7 @@ from exdet.service.gate import Gate
 from exdet.service.settings import Settings
 from exdet.service.watcher import Watcher
 from exdet.sources.frame import Frame
-from exdet.sources.video import frame_rate, read_video
+from exdet.sources.video import Video, read_video
 from exdet.tracking.geometry import area, shared_area
 from exdet.tracking.tracker import Tracker
 
@@ -63,7 +63,7 @@ def loop_cost(detector, frames, settings):
 
 
 def recall(model, clip, images):
-    detector, rate = exdet.load(model), frame_rate(clip)
+    detector, rate = exdet.load(model), Video(clip).rate
     truth = [[] for _ in images]
     for label in json.loads(clip.with_suffix(".json").read_text())["annotations"]:
         x, y, width, height = label["bbox"]

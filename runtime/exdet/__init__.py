@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING, Any
 from exdet.errors import ExdetError
 
 if TYPE_CHECKING:
-    from exdet.detector import Detections, Detector, load
+    from exdet.detections import Detections
+    from exdet.detector import Detector, load
+    from exdet.images import read_image
 
-__all__ = ["Detections", "Detector", "ExdetError", "load"]
+__all__ = ["Detections", "Detector", "ExdetError", "load", "read_image"]
+_MODULES = {"Detections": "detections", "Detector": "detector", "load": "detector", "read_image": "images"}
 
 
 def __getattr__(name: str) -> Any:
     """Import numpy only when it is needed, so that `exdet --help` answers at once."""
-    if name in __all__:
-        return getattr(import_module("exdet.detector"), name)
+    if name in _MODULES:
+        return getattr(import_module(f"exdet.{_MODULES[name]}"), name)
     raise AttributeError(f"module 'exdet' has no attribute {name!r}")

@@ -2,13 +2,16 @@
 
 import argparse
 import errno
-import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 
+from exdet.console import stop_with_the_reader, tolerant_streams
 from exdet.errors import ExdetError
+from exdet.folders import expanded
 from exdet.text import printable
 
 SUMMARIES = {
@@ -25,7 +28,15 @@ ON_DEVICE = ("detect", "run", "info", "bench")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
+    with tolerant_streams():
+        try:
+            return _status(sys.argv[1:] if argv is None else argv)
+        finally:
+            with suppress(OSError):  # what is left after an error or `--help`
+                sys.stdout.flush()
+
+
+def _status(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(prog="exdet", description="Train and run fast object detectors.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     parsers = {name: commands.add_parser(name, help=text, description=text) for name, text in SUMMARIES.items()}
@@ -33,7 +44,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         command = _load(name)
         command.configure(parsers[name])
-        command.run(parsers[name].parse_intermixed_args(argv[1:]))
+        if name == "run":
+            stop_with_the_reader()
+        command.run(_with_wildcards_expanded(parsers[name].parse_intermixed_args(argv[1:])))
         sys.stdout.flush()
     except ExdetError as error:
         print(f"exdet: {printable(error)}", file=sys.stderr)
@@ -41,13 +54,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # the reader, such as `head`, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
     except OSError as error:
         # Files are written through exdet.files, which names them, so a full disk here is standard output's.
         cause = "no space is left for standard output; free some" if error.errno == errno.ENOSPC else error
         print(f"exdet: {printable(cause)}", file=sys.stderr)
         return 1
     return 0
+
+
+def _with_wildcards_expanded(args: argparse.Namespace) -> argparse.Namespace:
+    """In every argument that takes several paths."""
+    for name, value in vars(args).items():
+        if isinstance(value, list) and all(isinstance(item, Path) for item in value):
+            setattr(args, name, [path for given in value for path in expanded(given)])
+    return args
 
 
 def _load(name: str) -> ModuleType:

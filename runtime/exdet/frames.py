@@ -1,12 +1,15 @@
 """Check a caller's frame and describe it to the kernels, copying it only when its pixels are not in rows."""
 
+import os
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from exdet.abi import Pixels
 from exdet.errors import ExdetError
-from exdet.images import SIZE_LIMITS, is_too_large
+from exdet.images import SIZE_LIMITS, from_pillow, is_too_large
+from exdet.pixels import to_8_bits
 
 _PIXELS = {("bgr", 3): Pixels.BGR, ("rgb", 3): Pixels.RGB, ("bgr", 4): Pixels.BGRX, ("rgb", 4): Pixels.RGBX}
 
@@ -21,6 +24,10 @@ def as_frame(frame: Any, order: str) -> Frame:
         return _as_planes(frame)
     if order not in ("bgr", "rgb"):
         raise ExdetError(f"order is {order!r}; it must be 'bgr', 'rgb' or 'yuv420'")
+    if is_pillow_image(frame):
+        frame, order = from_pillow(frame), "bgr"
+    elif isinstance(frame, np.ndarray) and frame.dtype == np.uint16 and frame.ndim in (2, 3):
+        frame = to_8_bits(frame if frame.ndim == 2 else frame[..., :3])
     _check(frame)
     if frame.ndim == 2 or frame.shape[2:] == (1,):
         pixels, frame = Pixels.GREY, frame if frame.ndim == 2 else frame[..., 0]
@@ -31,6 +38,10 @@ def as_frame(frame: Any, order: str) -> Frame:
     else:
         raise ExdetError(f"the frame's shape is {frame.shape}; it must be (height, width) or (height, width, 3 or 4)")
     return Frame(pixels, (_in_rows(frame),))
+
+
+def is_pillow_image(frame: Any) -> bool:
+    return "PIL.Image" in sys.modules and isinstance(frame, sys.modules["PIL.Image"].Image)
 
 
 def _as_planes(frame: Any) -> Frame:
@@ -56,8 +67,12 @@ def _as_planes(frame: Any) -> Frame:
 
 def _check(frame: Any) -> None:
     if not isinstance(frame, np.ndarray):
-        hint = "cv2.imread gives None for a file that it cannot read" if frame is None else "try np.asarray(frame)"
-        raise ExdetError(f"the frame is a {type(frame).__name__}, not a numpy array; {hint}")
+        hint = "make it an array, and give order='rgb' if red comes first"
+        if frame is None:
+            hint = "cv2.imread gives None for a file that it cannot read"
+        elif isinstance(frame, str | os.PathLike):
+            hint = "read the file with exdet.read_image"
+        raise ExdetError(f"the frame is a {type(frame).__name__}, not a numpy array or a Pillow image; {hint}")
     if frame.dtype != np.uint8:
         raise ExdetError(f"the frame is {frame.dtype}; scale it to 0..255 and convert it with astype(np.uint8)")
     if frame.ndim >= 2 and is_too_large(frame.shape[1], frame.shape[0]):

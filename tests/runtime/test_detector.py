@@ -176,7 +176,7 @@ def blank(*shape):
         (None, {}, "cv2.imread gives None"),
         ([[0]], {}, "list, not a numpy array"),
         (np.zeros((9, 9, 3), np.float32), {}, "float32; scale it"),
-        (np.zeros((9, 9), np.uint16), {}, "uint16; scale it"),
+        ("photo.jpg", {}, "exdet.read_image"),
         (blank(), {}, r"shape is \(\)"),
         (blank(9), {}, r"shape is \(9,\)"),
         (blank(3, 9, 9), {}, r"shape is \(3, 9, 9\)"),

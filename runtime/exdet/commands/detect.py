@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from exdet.commands.options import add_search_options, describe_search
+from exdet.console import stop_with_the_reader
 from exdet.detections import Detections
 from exdet.detector import load
 from exdet.draw import annotated
 from exdet.errors import ExdetError
-from exdet.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES, opencv, read_image, write_image
+from exdet.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES, WRITTEN_SUFFIXES, opencv, read_image, write_image
 from exdet.parallel import core_count, ordered_map
 from exdet.sources.video import read_video
 from exdet.text import printable
@@ -33,6 +34,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     detector = load(args.model)
     search, files = describe_search(detector, args), _files(args.inputs, args.draw)
+    if not args.draw:
+        stop_with_the_reader()
     opencv()  # if it is missing, say so once and not for each file
     print(search, file=sys.stderr)
 
@@ -94,7 +97,7 @@ def _files(inputs: list[Path], drawn: Path | None) -> dict[Path, Path]:
     root = os.path.commonpath([path.absolute().parent.resolve() for path in found])
     copies = {path: output / path.absolute().parent.resolve().relative_to(root) / path.name for path in found}
     for path, copy in copies.items():
-        if path.suffix.lower() not in _SUFFIXES - {".pgm"}:  # boxes are in colour
+        if path.suffix.lower() not in WRITTEN_SUFFIXES | VIDEO_SUFFIXES:  # boxes are in colour
             copies[path] = copy.with_name(f"{copy.name}.jpg")
     if {path.resolve() for path in found} & set(copies.values()):
         raise ExdetError(f"drawing into {drawn} would replace the pictures themselves; choose another folder")

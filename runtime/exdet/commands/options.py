@@ -18,6 +18,10 @@ def add_search_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threshold", type=float, metavar="T", help="the least confidence to report, from 0 to 1")
 
 
+def add_force_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="replace files that are not exdet's own earlier output")
+
+
 def frame_size(text: str) -> tuple[int, int]:
     """An argument's type: WxH."""
     if not (match := re.fullmatch(r"([1-9]\d{0,8})[xX]([1-9]\d{0,8})", text)):
