@@ -18,7 +18,7 @@ fail() {
 }
 
 install_packages() {
-    set -- python3-venv python3-numpy python3-opencv python3-paho-mqtt
+    set -- python3-venv python3-numpy python3-opencv python3-av python3-paho-mqtt
     apt-get update || echo "Going on with the package lists already here."
     # Only Raspberry Pi OS has Picamera2.
     if apt-cache show python3-picamera2 >/dev/null 2>&1; then

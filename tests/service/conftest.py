@@ -19,10 +19,10 @@ def broker(tmp_path, program):
 
 @pytest.fixture(scope="session")
 def system_python(program):
-    """Debian's Python, with the numpy, OpenCV and paho that a Raspberry Pi has, and GStreamer's RTSP server."""
-    needs = "import cv2, paho.mqtt, gi; gi.require_version('GstRtspServer', '1.0')"
+    """Debian's Python, with the numpy, OpenCV, PyAV and paho that a Raspberry Pi has, and GStreamer's RTSP server."""
+    needs = "import av, cv2, paho.mqtt, gi; gi.require_version('GstRtspServer', '1.0')"
     if subprocess.run([program(SYSTEM_PYTHON), "-c", needs], capture_output=True).returncode:
-        program("python3-opencv, python3-paho-mqtt, python3-gi or gir1.2-gst-rtsp-server-1.0")
+        program("python3-av, python3-opencv, python3-paho-mqtt, python3-gi or gir1.2-gst-rtsp-server-1.0")
     return SYSTEM_PYTHON
 
 

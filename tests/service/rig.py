@@ -9,7 +9,8 @@ import threading
 import time
 import urllib.error
 import urllib.request
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import cv2
@@ -45,6 +46,18 @@ def get(port, path, **headers):
             return error.code, error.read()
     except OSError:
         return 0, b""
+
+
+@contextmanager
+def http_server(handler):
+    """The address of a server that answers with a `BaseHTTPRequestHandler`."""
+    quiet = type("Quiet", (handler,), {"log_message": lambda *_: None})
+    with ThreadingHTTPServer(("127.0.0.1", 0), quiet) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 def write_clip(path, frames, fps=10):

@@ -2,13 +2,14 @@ import itertools
 import threading
 import time
 from contextlib import closing
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 
 from exdet.errors import ExdetError
-from exdet.sources import live
+from exdet.sources import live, usb
 from exdet.sources.address import open_source
 from exdet.sources.camera import CameraError
 from exdet.sources.frame import Orientation
@@ -135,3 +136,19 @@ def test_a_usb_camera_is_asked_for_its_size(monkeypatch):
     with closing(open_source("2", size=(320, 240), orientation=Orientation(90), fps=None, timeout=1)) as source:
         assert until(source, bool).size == (240, 320)
     assert asked == {"device": 2, cv2.CAP_PROP_FRAME_WIDTH: 320, cv2.CAP_PROP_FRAME_HEIGHT: 240}
+
+
+def test_macos_is_asked_on_the_main_thread_and_its_refusal_is_explained(monkeypatch, caplog):
+    threads = []
+
+    class Capture:
+        def __init__(self, device, backend):
+            threads.append(threading.current_thread())
+
+        isOpened = release = staticmethod(lambda: False)
+
+    monkeypatch.setattr(cv2, "VideoCapture", Capture)
+    monkeypatch.setattr(usb, "sys", SimpleNamespace(platform="darwin"))
+    with closing(open_source("0", size=None, orientation=Orientation(), fps=None, timeout=1)) as source:
+        assert threads == [threading.current_thread()]
+        until(source, lambda _: "Privacy & Security" in caplog.text)

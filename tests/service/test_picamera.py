@@ -3,7 +3,7 @@
 import sys
 import time
 from contextlib import closing
-from types import SimpleNamespace
+from types import MappingProxyType, SimpleNamespace
 
 import cv2
 import numpy as np
@@ -24,6 +24,7 @@ def picamera2(monkeypatch):
     class Picamera2:
         sensor_resolution = (3280, 2464)
         frames_before_timeout = 10**9
+        camera_controls = MappingProxyType({"FrameDurationLimits": (33333, 120000, None)})
         connected = 1
         opened = 0
         in_use = False
@@ -35,7 +36,8 @@ def picamera2(monkeypatch):
             self.started = self.job_pending = False
             self.frames = 0
 
-        def create_preview_configuration(self, main, lores=None, raw=None):
+        def create_preview_configuration(self, main, lores=None, raw=None, controls=()):
+            Picamera2.controls = {"FrameDurationLimits": (100, 83333)} | dict(controls)
             return {"main": {"format": "XBGR8888", "size": (640, 480)} | main, "raw": raw}
 
         def configure(self, config):
@@ -76,8 +78,8 @@ def picamera2(monkeypatch):
     return Picamera2
 
 
-def pi_source(address="picamera", size=(320, 240), rotate=0):
-    return closing(open_source(address, size=size, orientation=Orientation(rotate), fps=None, timeout=1))
+def pi_source(address="picamera", size=(320, 240), rotate=0, fps=None):
+    return closing(open_source(address, size=size, orientation=Orientation(rotate), fps=fps, timeout=1))
 
 
 @pytest.mark.parametrize("size", [(320, 240), (640, 480), (322, 242)])
@@ -99,6 +101,15 @@ def test_an_upside_down_camera_is_scanned_in_crops_of_its_planes(picamera2):
     assert whole.box == (260, 120, 300, 200)
     assert gate.scan(frame, [Expectation(whole.box)]) == [whole]
     assert detector.pixels < 1.5 * 320 * 240
+
+
+@pytest.mark.parametrize(
+    ("fps", "limits"), [(None, (100, 83333)), (25, (40000, 83333)), (10, (100000, 100000)), (0.1, (200000, 200000))]
+)
+def test_the_sensor_is_slowed_to_the_cap(picamera2, fps, limits):
+    with pi_source(fps=fps) as source:
+        next(filter(None, source.frames()))
+    assert picamera2.controls == {"FrameDurationLimits": limits}
 
 
 def test_a_timeout_closes_and_reopens_the_camera(picamera2):

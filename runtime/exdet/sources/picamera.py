@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 
 from exdet.errors import ExdetError
-from exdet.sources.camera import CameraError
+from exdet.sources.camera import OPENING_SECONDS, CameraError
 from exdet.sources.frame import Planes
+
+SLOWEST_FPS = 5  # exposure and white balance settle over a number of frames, so a slower sensor would lag the light
+NIGHT_MICROSECONDS = 83_333  # Picamera2's own longest frame, which lets the exposure grow in the dark
 
 
 def import_picamera2() -> Any:
@@ -28,23 +31,28 @@ def import_picamera2() -> Any:
 class PiCamera:
     """Delivers YUV420 as the image processor writes it, so no colour conversion is paid for."""
 
-    def __init__(self, number: int, size: tuple[int, int], timeout: float) -> None:
-        self._timeout = timeout
+    def __init__(self, number: int, size: tuple[int, int], fps: float | None, timeout: float) -> None:
+        self._timeout, self._wait = timeout, max(timeout, OPENING_SECONDS)  # libcamera discards its first frames
         with _as_camera_error("it does not open; check `rpicam-hello --list-cameras`, and that it is not in use"):
             self._camera = import_picamera2()(number)
         try:
             with _as_camera_error("it does not start; try another size"):
-                self._start(size)
+                self._start(size, fps)
         except CameraError:
             self.close()
             raise
 
-    def _start(self, size: tuple[int, int]) -> None:
+    def _start(self, size: tuple[int, int], fps: float | None) -> None:
         camera = self._camera
         # Left to itself, libcamera serves a small size from a sensor mode that crops away much of the view.
         binned = tuple(side // 2 for side in camera.sensor_resolution)
+        controls = {}
+        if fps and "FrameDurationLimits" in camera.camera_controls:
+            shortest = int(1e6 / max(fps, SLOWEST_FPS))
+            controls["FrameDurationLimits"] = shortest, max(shortest, NIGHT_MICROSECONDS)
         # The preview configuration is full range, as the detector expects; the video one is not.
-        camera.configure(camera.create_preview_configuration({"format": "YUV420", "size": size}, raw={"size": binned}))
+        main = {"format": "YUV420", "size": size}
+        camera.configure(camera.create_preview_configuration(main, raw={"size": binned}, controls=controls))
         stream = camera.stream_configuration("main")
         if stream["format"] != "YUV420":
             raise CameraError("it offers no YUV420; give a USB camera by its number instead")
@@ -53,7 +61,8 @@ class PiCamera:
 
     def grab(self) -> None:
         with _as_camera_error("it stopped sending frames; check its cable"):
-            self._buffer: np.ndarray = self._camera.capture_array("main", wait=self._timeout)
+            self._buffer: np.ndarray = self._camera.capture_array("main", wait=self._wait)
+        self._wait = self._timeout
 
     def retrieve(self) -> Planes:
         # Rows keep their padding, and each row after the Y plane holds two chroma rows.
