@@ -19,10 +19,10 @@ import numpy as np
 from common import PROTOCOLS, add_models_argument, argument_parser, degraded, load_model, print_table
 
 from exdet import Detector
+from exdet_export.editing import with_min_size
 from exdet_trainer.adaptation import adapt
 from exdet_trainer.data import load_dataset
-from exdet_trainer.editing import with_min_size
-from exdet_trainer.geometry import around, centres, overlap, sizes
+from exdet_trainer.geometry import around, centres, iou, sizes
 
 SCENE, ELSEWHERE = PROTOCOLS["video"], PROTOCOLS["inria"]
 FEET = ((70, 440), (210, 470), (350, 540))  # of the look-alikes, on grass where nobody walks
@@ -72,7 +72,7 @@ def confidences(detector, image, things):
     """The highest on each look-alike, or on any part of it."""
     found = detector(image, SCENE.min_size, threshold=0)
     boxes = [around(np.array([x, y - HEIGHT / 2]), picture.shape[1::-1] / CONTEXT) for (x, y), picture in things]
-    return np.array([found.confidence[overlap(box, found.xyxy) > 0.1].max(initial=0) for box in boxes])
+    return np.array([found.confidence[iou(box, found.xyxy) > 0.1].max(initial=0) for box in boxes])
 
 
 def filmed(image, gain, rng):

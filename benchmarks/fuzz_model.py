@@ -46,9 +46,9 @@ def seeds():
             model = random_detector(seed, min(kind, Descriptor.CHANNELS)).model
             header, sections = dict(model.header), dict(model.sections)
             if kind == Descriptor.EDGES:
-                header |= {"descriptor": kind, "edge_batches": 1, "nearness": 9, "turn_slope": 200}
+                header |= {"descriptor": kind, "edge_batches": 1, "proximity": 9, "angle_slope": 200}
                 header, sections = fitted(header, sections)
-                sections["nearness"] = np.linspace(128, 8, 9).astype(np.uint8)
+                sections["proximity"] = np.linspace(128, 8, 9).astype(np.uint8)
             yield header, sections
 
 
@@ -67,7 +67,7 @@ def fitted(header, sections):
     else:
         counts = [(side - header["region_side"]) // (header["region_step"] or 1) + 1 for side in (width, height)]
         header["descriptor_bytes"] = math.prod(counts) * REGION_BYTES
-    header["gates"] = int(sections["views"]["gates"][: header["views"]].sum())
+    header["cascade_stages"] = int(sections["windows"]["cascade_stages"][: header["windows"]].sum())
     header |= {name: int(sections["stages"][name][: header["stages"]].sum()) for name in ("measures", "trees")}
     sections = dict(sections)
     for name, _, factors in SECTIONS[:-1]:
@@ -89,7 +89,7 @@ def mutated(rng, header, sections):
         return pick([pick(NUMBERS), pick(NUMBERS), old + pick([-16, -2, -1, 1, 2, 16]), 2 * old, old // 2])
 
     for _ in range(rng.geometric(0.6)):
-        name = pick([*sections, "views", "views", "layers", "layers", "stages"])
+        name = pick([*sections, "windows", "windows", "layers", "layers", "stages"])
         section = sections[name] = sections[name].copy()
         if rng.random() < 0.35 or not section.size:
             field = pick(HEADER.names)

@@ -25,8 +25,8 @@ from common import (
 )
 
 import exdet
+from exdet_export.editing import edited
 from exdet_trainer.data import load_dataset, split_validation
-from exdet_trainer.editing import edited
 from exdet_trainer.evaluation import evaluate_model
 from exdet_trainer.geometry import around, centres, sizes
 from exdet_trainer.report import save_report

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 from common import FIGURES, print_table, timing_frames
 
-from exdet_export.classifier import VOTE_UNITS
-from exdet_trainer.focus import with_final_floor
+from exdet_export.cascade import VOTE_UNITS
+from exdet_trainer.cascade.thresholds import with_last_threshold
 from experiments.detectors import detector_of
 
 RIVALS = {
@@ -21,7 +21,7 @@ VARIATIONS = {
     "FloatBoost in both loops": {"floating": "both"},
     "validation curve": {"validation_curve": True},
 }
-FLOOR_MOVES = np.arange(-4, 2.1, 0.5)  # in log-odds
+THRESHOLD_MOVES = np.arange(-4, 2.1, 0.5)  # in log-odds
 
 
 def ablate(subject):
@@ -39,8 +39,8 @@ def ablate(subject):
         return 1000 * np.median(times.min(axis=0), axis=0)
 
     def at_equal_time(classifier):
-        """With its focus of attention passing more or fewer candidates."""
-        moved = [_with_floor_moved(classifier, move) for move in FLOOR_MOVES]
+        """With its focus of attention passing more or fewer proposals."""
+        moved = [_with_threshold_moved(classifier, move) for move in THRESHOLD_MOVES]
         wanted, *times = milliseconds([default, *moved])
         return moved[np.abs(np.array(times) - wanted).argmin()]
 
@@ -60,7 +60,9 @@ def ablate(subject):
     print_table(f"ablation: {subject.name}", ["model", protocol.figure, "frame time", "weak classifiers", "kB"], rows())
 
 
-def _with_floor_moved(classifier, log_odds):
-    votes = round(log_odds * VOTE_UNITS)
-    cascades = [with_final_floor(each, each.floors[-1] - each.zeros[-1] + votes) for each in classifier.cascades]
-    return replace(classifier, cascades=cascades)
+def _with_threshold_moved(classifier, log_odds):
+    proposer, votes = classifier.proposer, round(log_odds * VOTE_UNITS)
+    cascades = [
+        with_last_threshold(each, each.reject_below[-1] - each.even_odds[-1] + votes) for each in proposer.cascades
+    ]
+    return replace(classifier, proposer=replace(proposer, cascades=cascades))

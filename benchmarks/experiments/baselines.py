@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 
 from exdet_trainer.boosting.loop import Task, boost
-from exdet_trainer.boosting.table import BINS, Table
+from exdet_trainer.boosting.table import Table
 from exdet_trainer.boosting.trees import learn_tree
 from exdet_trainer.boosting.variants import DiscreteAdaBoost
+from exdet_trainer.kernels import BINS
 
 FEATURES, OFFERED = 12_000, 1000  # in all, and for each stump
 PATTERNS = ([[1, -1]], [[1], [-1]], [[1, -2, 1]], [[1], [-2], [1]], [[1, -1], [-1, 1]])

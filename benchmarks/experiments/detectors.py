@@ -9,12 +9,13 @@ from common import PROTOCOLS
 from exdet.detector import Detector
 from exdet_export.quantise import quantise
 from exdet_trainer import Settings
+from exdet_trainer.cascade.proposer import CascadeProposer
 from exdet_trainer.data import load_dataset, split_validation
-from exdet_trainer.design import design_for
+from exdet_trainer.design.shapes import design_for
+from exdet_trainer.design.symmetry import Symmetry
+from exdet_trainer.pipeline.calibration import calibrated
+from exdet_trainer.pipeline.run import Run
 from exdet_trainer.progress import Progress
-from exdet_trainer.run import Run
-from exdet_trainer.symmetry import Symmetry
-from exdet_trainer.tuning import calibrated
 
 
 class Subject:
@@ -28,33 +29,32 @@ class Subject:
     def _run(self, **choices):
         photos, symmetry = (self._photos, self._held_out), Symmetry(mirror=True, turn=False)
         design, settings = design_for(self._photos, self.protocol.min_size), Settings(**choices)
-        return Run(*photos, self.train.class_names, design, symmetry, settings, self._map, Progress(shown=False))
+        proposer, progress = CascadeProposer(design, settings), Progress(shown=False)
+        return Run(*photos, self.train.class_names, design, symmetry, proposer, settings, self._map, progress)
 
     @cached_property
     def _focused(self):
         run = self._run()
-        run.learn_focus()
+        run.learn_proposer()
         return run
 
     @cached_property
     def _described(self):
         run = self._run()
-        run.classifier = self._focused.classifier
-        while run.rounds_done < run.rounds:
+        run.restore(self._focused.state())
+        while run.rounds_done < run.schedule.rounds:
             run.learn_descriptor()
         return run
 
     def focus_alone(self):
-        """With its floor as low as in mining."""
-        return self._focused.in_photo_pixels(replace(self._focused.classifier, second_look=np.inf))
+        """As lenient as in mining."""
+        proposer = self._focused.proposer
+        return replace(self._focused.classifier, proposer=proposer.model.scaled(proposer.shrink), rescore_from=np.inf)
 
     def classifier(self, **choices):
         run = self._run(**choices)
-        run.classifier = replace(run.classifier, cascades=self._focused.classifier.cascades)
-        if run.settings.learns_descriptor:
-            run.classifier, run.learner = self._described.classifier, self._described.learner
-        run.set_floors(run.learn_exemplars())
-        return run.in_photo_pixels(run.classifier)
+        run.restore((self._described if run.settings.learns_descriptor else self._focused).state())
+        return run.finish()
 
     @cached_property
     def default(self):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from exdet_trainer.geometry import areas, around, centres, shared, sizes
+from exdet_trainer.geometry import areas, around, centres, intersection, sizes
 from experiments.detectors import detector_of
 
 MARGIN = 1.25  # a crop's side, over its box's
@@ -64,7 +64,7 @@ def _crops(photo, focus, size, rng):
     image, boxes, alarms = photo.read(), photo.boxes[~photo.ignore], []
     if focus:
         found = focus(image, threshold=0).xyxy
-        inside = shared(found[:, None], photo.boxes) / np.minimum(areas(found)[:, None], areas(photo.boxes))
+        inside = intersection(found[:, None], photo.boxes) / np.minimum(areas(found)[:, None], areas(photo.boxes))
         alarms = found[inside.max(axis=1, initial=0) < 0.3][:ALARMS_PER_PHOTO]
     shifts, stretches = rng.uniform(-1, 1, (2, len(boxes), 2))
     misplaced = around(centres(boxes) + shifts * [0.2, 0.1] * sizes(boxes), sizes(boxes) * 1.2**stretches)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from common import print_table
 
-from exdet_trainer.geometry import overlap
+from exdet_trainer.geometry import iou
 
 SECTORS = {"equal thirds": (30, 60), "the nearest of eight compass points": (22.5, 67.5)}  # degrees from end-on
 
@@ -17,7 +17,7 @@ def measure_views(subject, detector):
     def angle(name, box):
         """Of the labelled car at that box, or NaN."""
         rows = np.array([[0, 0, 1, 1, np.nan], *cars[Path(name).name]])
-        overlaps = overlap(np.array(box), rows[:, :4])
+        overlaps = iou(np.array(box), rows[:, :4])
         return rows[overlaps.argmax(), 4] if overlaps.max() >= 0.5 else np.nan
 
     named, pairs = [angle(each["photo"], each["box"]) for each in detector.model.about["exemplars"]], []

@@ -1,6 +1,7 @@
 """Round a trained classifier to the integers of an `.exd` model."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import astuple
 
 import numpy as np
@@ -10,14 +11,13 @@ from exdet.model import Model
 from exdet_export.classifier import (
     INPUT_CENTRE,
     INPUT_UNITS,
-    VOTE_UNITS,
-    Cascade,
     Classifier,
+    ConvLayer,
     Edges,
-    Filters,
     Measure,
     Regions,
     Stage,
+    sigmoid,
 )
 
 LAYER_SHIFT = 7
@@ -27,92 +27,71 @@ NEVER = (1 << 31) - 1
 
 def quantise(classifier: Classifier) -> Model:
     patch, share = classifier.patch, 1 << layout.SHARE_SHIFT
-    refinement, refine_shift = _refinement(classifier)
-    settings = {
+    header = {
+        **classifier.proposer.header_fields(),
         "patch_width": patch.width,
         "patch_height": patch.height,
         "patch_margin_x": patch.margin_x,
         "patch_margin_y": patch.margin_y,
-        "min_size": min(_pixels(cascade.window.min_size) for cascade in classifier.cascades),
         "threshold": math.floor(classifier.threshold * layout.CONFIDENCE_UNITS),
-        "focus_weight": round(classifier.focus_weight * layout.SCORE_UNITS / VOTE_UNITS * (1 << layout.FOCUS_SHIFT)),
-        "second_look": _score(classifier.second_look),
-        "mirror_look": int(classifier.mirror_look),
-        "candidate_overlap": round(classifier.candidate_overlap * share),
-        "merge_overlap": round(classifier.merge_overlap * share),
-        "merge_cover": round(classifier.merge_cover * share),
-        "refine_shift": refine_shift,
+        "rescore_from": _score(classifier.rescore_from),
+        "rescore_mirrored": int(classifier.rescore_mirrored),
+        "nms_iou": round(classifier.nms_iou * share),
+        "nms_containment": round(classifier.nms_containment * share),
         **_fixed_settings(classifier.fixed),
     }
     sections = {
-        **_focus(classifier.cascades),
+        **classifier.proposer.sections(),
         **_layers(classifier.layers),
         **_edge_sections(classifier.fixed),
         **stage_sections(classifier.stages, len(classifier.class_names)),
-        **refinement,
         "confidence": _confidence(*classifier.calibration),
     }
+    regression = classifier.box_regression
+    if regression is None:
+        regression = np.zeros((4, math.prod(descriptor_shape(header, sections)) + 1))
+    sections["box_weights"], sections["box_biases"], header["box_shift"] = _box_regression(regression)
     exemplars = [stage.origin for stage in classifier.stages]
     about = {"class_names": classifier.class_names, "exemplars": exemplars, "training": classifier.training}
-    return Model.assemble(settings, sections, about)
+    return Model.assemble(header, sections, about)
 
 
-def descriptor_bytes(classifier: Classifier) -> int:
-    fixed, patch = classifier.fixed, classifier.patch
-    if isinstance(fixed, Edges):
-        return _edge_batches(fixed) * layout.EDGE_BATCH
-    if isinstance(fixed, Regions):
-        counts = [(side - fixed.side) // fixed.step + 1 for side in (patch.width, patch.height)]
-        return math.prod(counts) * layout.REGION_BYTES
-    sides, depth = [patch.height // 2, patch.width // 2], layout.PATCH_DEPTH
-    for layer in classifier.layers:
-        kernel, _, _, depth = layer.weights.shape
-        sides = [(side + 2 * layer.padding - kernel) // layer.stride + 1 for side in sides]
-    return math.prod(sides) * depth
+def descriptor_shape(header: Mapping[str, int], sections: Mapping[str, np.ndarray]) -> tuple[int, int, int]:
+    """The columns, rows and bytes a position of a model's descriptor. An edge map is matched whole."""
+    sides = np.array([header["patch_width"], header["patch_height"]])
+    if header["descriptor"] == layout.Descriptor.EDGES:
+        return 1, 1, len(sections["edge_maps"]) * layout.EDGE_BATCH
+    if header["descriptor"] == layout.Descriptor.LEARNED:
+        grid, depth = sides // 2, layout.PATCH_DEPTH
+        for layer in sections["layers"]:
+            grid, depth = (grid + 2 * layer["padding"] - layer["kernel"]) // layer["stride"] + 1, layer["outputs"]
+    else:
+        grid, depth = (sides - header["region_side"]) // header["region_step"] + 1, layout.REGION_BYTES
+    return int(grid[0]), int(grid[1]), int(depth)
 
 
-def activation_scales(layer: Filters, inputs: np.ndarray) -> np.ndarray:
+def activation_scales(layer: ConvLayer, inputs: np.ndarray) -> np.ndarray:
     """What each output is multiplied by in the model, given the same for each input.
 
     As much as fills the byte, unless the weights would then overflow theirs, or the sums their 16 bits.
     """
     heaviest = np.abs(layer.weights / inputs[:, None]).max(axis=(0, 1, 2))
-    sums = np.minimum(32767 / (HEADROOM * layer.reach + 1e-6), 127 / (heaviest + 1e-9))
-    return np.minimum(sums / (1 << LAYER_SHIFT), layout.MAX_ACTIVATION / (layer.ceiling + 1e-6))
+    sums = np.minimum(32767 / (HEADROOM * layer.max_magnitude + 1e-6), 127 / (heaviest + 1e-9))
+    return np.minimum(sums / (1 << LAYER_SHIFT), layout.MAX_ACTIVATION / (layer.max_activation + 1e-6))
 
 
-def descriptor_scales(layers: list[Filters]) -> np.ndarray:
+def descriptor_scales(layers: list[ConvLayer]) -> np.ndarray:
     scales = np.full(layout.PATCH_DEPTH, float(INPUT_UNITS))
     for layer in layers:
         scales = activation_scales(layer, scales)
     return scales
 
 
-def _pixels(size: float) -> int:
-    return max(round(size), 1)
-
-
 def _score(log_odds: float) -> int:
     return round(min(max(log_odds * layout.SCORE_UNITS, -NEVER), NEVER))
 
 
-def _focus(cascades: list[Cascade]) -> dict[str, np.ndarray]:
-    views = []
-    gates: list[tuple[int, int]] = []
-    for cascade in cascades:
-        window = cascade.window
-        sizes = (window.width, window.object_width), (window.height, window.object_height)
-        objects = [round(inner * layout.CELL_UNITS) for _, inner in sizes]
-        overhangs = [
-            min(round((outer - inner) / 2 + inner / 4), outer // 2) for outer, inner in sizes
-        ]  # a quarter may be cut off
-        views.append((window.width, window.height, *objects, *overhangs, _pixels(window.min_size), len(cascade.floors)))
-        gates += zip(cascade.floors.tolist(), cascade.zeros.tolist(), strict=True)
-    stumps = np.concatenate([cascade.stumps for cascade in cascades])
-    return {"views": np.array(views, layout.VIEW), "gates": np.array(gates, layout.GATE), "stumps": stumps}
-
-
-def _layers(layers: list[Filters]) -> dict[str, np.ndarray]:
+def _layers(layers: list[ConvLayer]) -> dict[str, np.ndarray]:
     records, all_weights, all_biases = [], [np.empty(0)], [np.empty(0)]
     for index, layer in enumerate(layers):
         inputs, sums = descriptor_scales(layers[:index]), descriptor_scales(layers[: index + 1]) * (1 << LAYER_SHIFT)
@@ -130,32 +109,29 @@ def _fixed_settings(fixed: Regions | Edges | None) -> dict[str, int]:
     if isinstance(fixed, Edges):
         return {
             "descriptor": layout.Descriptor.EDGES,
-            "edge_floor": fixed.edge_floor,
-            "turn_slope": math.ceil(8 * layout.MATCH_UNITS / max(fixed.turn * layout.DIRECTIONS / 180, 1)),
+            "edge_threshold": fixed.edge_threshold,
+            "angle_slope": math.ceil(8 * layout.MATCH_UNITS / max(fixed.max_angle * layout.DIRECTIONS / 180, 1)),
             "edge_outlier": round(fixed.outlier * layout.MATCH_UNITS),
         }
     if isinstance(fixed, Regions):
         return {
             "descriptor": fixed.kind,
-            "edge_floor": fixed.edge_floor,
+            "edge_threshold": fixed.edge_threshold,
             "region_side": fixed.side,
             "region_step": fixed.step,
         }
-    return {}
-
-
-def _edge_batches(edges: Edges) -> int:
-    return max(math.ceil(len(edges.maps) / layout.EDGE_BATCH), 1)
+    return {"descriptor": layout.Descriptor.LEARNED}
 
 
 def _edge_sections(fixed: Regions | Edges | None) -> dict[str, np.ndarray]:
     if not isinstance(fixed, Edges):
-        return {"nearness": np.empty(0), "edge_maps": np.empty((0, 0, 2, layout.EDGE_BATCH))}
-    inliers = 1 - np.sqrt(np.arange(math.ceil(fixed.reach**2))) / fixed.reach  # by squared distance
-    maps = np.zeros((_edge_batches(fixed) * layout.EDGE_BATCH, *fixed.maps.shape[1:]), np.uint8)
+        return {"proximity": np.empty(0), "edge_maps": np.empty((0, 0, 2, layout.EDGE_BATCH))}
+    inliers = 1 - np.sqrt(np.arange(math.ceil(fixed.max_distance**2))) / fixed.max_distance  # by squared distance
+    batches = max(math.ceil(len(fixed.maps) / layout.EDGE_BATCH), 1)
+    maps = np.zeros((batches * layout.EDGE_BATCH, *fixed.maps.shape[1:]), np.uint8)
     maps[: len(fixed.maps)] = fixed.maps
     return {
-        "nearness": np.rint(np.r_[inliers, fixed.outlier] * layout.MATCH_UNITS),
+        "proximity": np.rint(np.r_[inliers, fixed.outlier] * layout.MATCH_UNITS),
         "edge_maps": maps.reshape(-1, layout.EDGE_BATCH, *maps.shape[1:]).transpose(0, 2, 3, 1),
     }
 
@@ -163,9 +139,9 @@ def _edge_sections(fixed: Regions | Edges | None) -> dict[str, np.ndarray]:
 def stage_sections(stages: list[Stage], classes: int) -> dict[str, np.ndarray]:
     records, nodes, leaves = [], [], []
     measures: list[Measure] = []
-    in_likeness: list[bool] = []
+    in_prototype: list[bool] = []
     for stage in stages:
-        own = list(dict.fromkeys([*(measure for weak in stage.weak for measure in weak.measures), *stage.likeness]))
+        own = list(dict.fromkeys([*(measure for weak in stage.weak for measure in weak.measures), *stage.prototype]))
         for weak in stage.weak:
             nodes += [
                 (len(measures) + own.index(m), split)
@@ -173,20 +149,20 @@ def stage_sections(stages: list[Stage], classes: int) -> dict[str, np.ndarray]:
             ]
             leaves.append(np.clip(np.rint(weak.leaves * layout.SCORE_UNITS), -32767, 32767))
         measures += own
-        in_likeness += [measure in stage.likeness for measure in own]
-        closeness = (
-            (layout.ASPECT_UNITS << layout.CLOSENESS_SHIFT) / max(stage.typical_distance, 1)
+        in_prototype += [measure in stage.prototype for measure in own]
+        distance_weight = (
+            (layout.ASPECT_UNITS << layout.DISTANCE_WEIGHT_SHIFT) / max(stage.typical_distance, 1)
             if stage.typical_distance
             else 0
         )
         aspect = min(max(round(stage.aspect * layout.ASPECT_UNITS), 1), 1 << 16)
         vote = min(math.ceil(stage.vote * layout.SCORE_UNITS), 32767)
-        naming, counts = (stage.class_id, aspect, round(closeness)), (len(own), len(stage.weak))
-        records.append((*naming, *counts, _score(stage.floor), vote, *astuple(stage.branch)))
+        naming, counts = (stage.class_id, aspect, round(distance_weight)), (len(own), len(stage.weak))
+        records.append((*naming, *counts, _score(stage.reject_below), vote, *astuple(stage.branch)))
     return {
         "stages": np.array(records, layout.STAGE),
         "measures": np.array(
-            [(m.region, m.lanes, m.from_exemplar, flag) for m, flag in zip(measures, in_likeness, strict=True)],
+            [(m.region, m.channels, m.from_exemplar, flag) for m, flag in zip(measures, in_prototype, strict=True)],
             layout.MEASURE,
         ),
         "references": np.frombuffer(b"".join(m.reference for m in measures), np.uint8).reshape(-1, layout.REGION_BYTES),
@@ -195,20 +171,17 @@ def stage_sections(stages: list[Stage], classes: int) -> dict[str, np.ndarray]:
     }
 
 
-def _refinement(classifier: Classifier) -> tuple[dict[str, np.ndarray], int]:
-    given = classifier.refinement
-    shares = (np.zeros((4, descriptor_bytes(classifier) + 1)) if given is None else given) * (1 << layout.SHARE_SHIFT)
+def _box_regression(regression: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    """Its weights, its biases and their shift."""
+    shares = regression * (1 << layout.SHARE_SHIFT)
     shift = int(np.clip(np.floor(np.log2(127 / (np.abs(shares[:, :-1]).max() + 1e-9))), 0, 16))
     scaled = np.rint(shares * (1 << shift))
-    return {
-        "refine_weights": np.clip(scaled[:, :-1], -127, 127),
-        "refine_biases": scaled[:, -1] + (1 << shift >> 1),
-    }, shift
+    return np.clip(scaled[:, :-1], -127, 127), scaled[:, -1] + (1 << shift >> 1), shift
 
 
 def _confidence(slope: float, intercept: float) -> np.ndarray:
     """The calibrated probability, with a gentle slope added so that different scores never tie."""
     ramp = np.linspace(0, 1, layout.KNOTS)
     scores = (2 * ramp - 1) * layout.SCORE_LIMIT / layout.SCORE_UNITS
-    probability = 0.5 + 0.5 * np.tanh((slope * scores + intercept) / 2)
+    probability = sigmoid(slope * scores + intercept)
     return 1 + np.rint((0.998 * probability + 0.002 * ramp) * (layout.CONFIDENCE_UNITS - 1))

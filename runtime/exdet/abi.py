@@ -6,7 +6,7 @@ import numpy as np
 
 MAX_SIDE = 32768
 MAX_THREADS = 64
-MAX_CANDIDATES = 8192
+MAX_PROPOSALS = 8192
 BOX_SHIFT = 4  # box edges are in sixteenths of a pixel
 WAITING = 1  # from `exdet_work`: other threads hold all the tasks that are ready
 
@@ -21,7 +21,7 @@ class Pixels(IntEnum):
 
 
 class Step(IntEnum):
-    """A frame's steps, in order."""
+    """A frame's steps, in order, as `exdet.h` names them. CELLS to CANDIDATES are the proposer's."""
 
     PYRAMID = 0
     CELLS = 1

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from exdet.abi import BOX_SHIFT, MAX_SIDE, MAX_THREADS
+from exdet.abi import MAX_SIDE, MAX_THREADS
 from exdet.detections import Detections
 from exdet.errors import ExdetError
 from exdet.frames import as_frame
 from exdet.layout import CELL_UNITS, CONFIDENCE_UNITS
 from exdet.model import Model, read_model
 from exdet.scanner import Scanner
-from exdet.workspace import SMALLEST_CELL
+from exdet.workspace import SMALLEST_CELL, edges_of
 
 
 class Detector:
@@ -25,7 +25,7 @@ class Detector:
         self.class_names = model.class_names
         self.min_size = model.header["min_size"]
         # Objects any shorter than this are out of the model's reach, whatever `min_size` asks for.
-        self.finest_size = math.ceil(0.875 * SMALLEST_CELL * int(model["views"]["object_height"].min()) / CELL_UNITS)
+        self.finest_size = math.ceil(0.875 * SMALLEST_CELL * int(model["windows"]["object_height"].min()) / CELL_UNITS)
         self.threshold = model.header["threshold"] / CONFIDENCE_UNITS
         self._idle: list[Scanner] = []
 
@@ -87,9 +87,8 @@ def _checked(name: str, value: Any, low: float, high: float) -> float:
 
 def as_detections(boxes: np.ndarray) -> Detections:
     """From `abi.BOX` records."""
-    edges = boxes.view(np.int32).reshape(-1, 8)[:, :4]
     return Detections(
-        edges.astype(np.float32) / np.float32(1 << BOX_SHIFT),
+        edges_of(boxes),
         boxes["confidence"].astype(np.float32) / np.float32(CONFIDENCE_UNITS),
         boxes["class_id"].copy(),
         boxes["exemplar_id"].copy(),

@@ -11,24 +11,26 @@ SECTION_ALIGNMENT = 16
 
 CHANNELS = 8  # four orientations, magnitude, brightness, two of colour
 PLANES = 2 * CHANNELS + 1  # each cell, each 2x2 block of cells, and zeros for stumps that test one value
-STUMPS_PER_GATE = 8  # their votes add up within a byte
+STUMPS_PER_STAGE = 8  # their votes add up within a byte
 MAX_VOTE = 31
 CELL_UNITS = 16  # object sizes are in sixteenths of a cell
 PATCH_DEPTH = 6  # a patch position is 2x2 brightness values and two of colour
 MAX_ACTIVATION = 127  # so that a pair of products with int8 weights fits int16
 REGION_BYTES = 16
+ALL_CHANNELS = (1 << REGION_BYTES) - 1  # as a mask of a region's bytes
 TREE_DEPTH = 3
 TREE_LEAVES = 1 << TREE_DEPTH
+NEVER_OVER = 65535  # the split of a node that only fills out its tree
 SCORE_UNITS = 256  # scores are log-odds times this
 SCORE_LIMIT = 8192
 KNOT_SHIFT = 7
 KNOTS = (2 * SCORE_LIMIT >> KNOT_SHIFT) + 1
 CONFIDENCE_UNITS = 1 << 24  # exact in float32
-FOCUS_SHIFT = 4
+PROPOSAL_WEIGHT_SHIFT = 4
 ASPECT_UNITS = 256
-CLOSENESS_SHIFT = 12
-SHARE_SHIFT = 10  # overlaps and box corrections are in 1024ths
-NO_DIRECTION = 1  # in every lane of a region with weak edges; the lanes of the others hold 0 or twice this
+DISTANCE_WEIGHT_SHIFT = 12
+SHARE_SHIFT = 10  # IoUs and box deltas are in 1024ths
+NO_DIRECTION = 1  # in every channel of a region with weak edges; those of the others hold 0 or twice this
 DIRECTIONS = 2 * REGION_BYTES  # in half a turn
 MATCH_UNITS = 128  # a perfect match of two edge pixels, in place or in direction
 EDGE_BATCH = REGION_BYTES  # edge maps that are matched at once
@@ -48,39 +50,43 @@ def _int32_record(names: str) -> list[tuple[str, str]]:
 
 
 _HEADER_FIELDS = _int32_record(
-    "classes views gates layers weights biases descriptor_bytes stages measures trees text_bytes"
+    "classes windows cascade_stages layers weights biases descriptor_bytes stages measures trees text_bytes"
     " patch_width patch_height patch_margin_x patch_margin_y min_size threshold"
-    " focus_weight second_look mirror_look candidate_overlap merge_overlap merge_cover refine_shift"
-    " descriptor region_side region_step edge_floor edge_batches edge_pixels nearness turn_slope edge_outlier"
+    " proposal_weight rescore_from rescore_mirrored proposal_iou nms_iou nms_containment box_shift"
+    " descriptor region_side region_step edge_threshold edge_batches edge_pixels proximity angle_slope edge_outlier"
 )
 HEADER = np.dtype([("magic", "<u4"), ("version", "<u4"), ("length", "<u4"), ("checksum", "<u4"), *_HEADER_FIELDS])
-VIEW = np.dtype(_int32_record("width height object_width object_height overhang_x overhang_y min_size gates"))
-GATE = np.dtype(_int32_record("floor zero"))
+WINDOW = np.dtype(
+    _int32_record("width height object_width object_height overhang_x overhang_y min_size cascade_stages")
+)
+CASCADE_STAGE = np.dtype(_int32_record("reject_below even_odds"))
 STUMP = np.dtype(
     [(name, "u1") for name in ("plane_a", "y_a", "x_a", "plane_b", "y_b", "x_b")] + [("split", "i1"), ("vote", "u1")]
 )
 LAYER = np.dtype(_int32_record("kernel stride padding outputs shift"))
-STAGE = np.dtype(_int32_record("class_id aspect closeness measures trees floor vote parent nearest farthest"))
-MEASURE = np.dtype([("region", "<u2"), ("lanes", "<u2"), ("from_exemplar", "u1"), ("in_likeness", "u1")])
+STAGE = np.dtype(
+    _int32_record("class_id aspect distance_weight measures trees reject_below vote parent nearest farthest")
+)
+MEASURE = np.dtype([("region", "<u2"), ("channels", "<u2"), ("from_exemplar", "u1"), ("in_prototype", "u1")])
 NODE = np.dtype([("measure", "<u2"), ("split", "<u2")])
 
 # In file order: name, type, and the header fields and constants whose product is the number of items.
 SECTIONS: tuple[tuple[str, np.dtype, tuple[str | int, ...]], ...] = (
-    ("views", VIEW, ("views",)),
-    ("gates", GATE, ("gates",)),
-    ("stumps", STUMP, ("gates", STUMPS_PER_GATE)),
+    ("windows", WINDOW, ("windows",)),
+    ("cascade_stages", CASCADE_STAGE, ("cascade_stages",)),
+    ("stumps", STUMP, ("cascade_stages", STUMPS_PER_STAGE)),
     ("layers", LAYER, ("layers",)),
     ("weights", np.dtype("i1"), ("weights",)),
     ("biases", np.dtype("<i2"), ("biases",)),
-    ("nearness", np.dtype("u1"), ("nearness",)),
+    ("proximity", np.dtype("u1"), ("proximity",)),
     ("edge_maps", np.dtype("u1"), ("edge_batches", "edge_pixels", 2, EDGE_BATCH)),
     ("stages", STAGE, ("stages",)),
     ("measures", MEASURE, ("measures",)),
     ("references", np.dtype("u1"), ("measures", REGION_BYTES)),
     ("nodes", NODE, ("trees", TREE_LEAVES - 1)),
     ("leaves", np.dtype("<i2"), ("trees", TREE_LEAVES, "classes")),
-    ("refine_weights", np.dtype("i1"), (4, "descriptor_bytes")),
-    ("refine_biases", np.dtype("<i4"), (4,)),
+    ("box_weights", np.dtype("i1"), (4, "descriptor_bytes")),
+    ("box_biases", np.dtype("<i4"), (4,)),
     ("confidence", np.dtype("<i4"), (KNOTS,)),
     ("text", np.dtype("u1"), ("text_bytes",)),
 )

@@ -12,9 +12,9 @@ def photograph(name):
 
 def lenient(model):
     """A copy that rejects few candidates early, so that threshold 0 leaves many boxes to compare."""
-    gates, stages = model["gates"].copy(), model["stages"].copy()
-    gates["floor"], stages["floor"] = 0.9 * gates["floor"], -(2**31)
-    return Model.assemble(model.header, {**model.sections, "gates": gates, "stages": stages}, model.about)
+    gates, stages = model["cascade_stages"].copy(), model["stages"].copy()
+    gates["reject_below"], stages["reject_below"] = 0.9 * gates["reject_below"], -(2**31)
+    return Model.assemble(model.header, {**model.sections, "cascade_stages": gates, "stages": stages}, model.about)
 
 
 def lenient_person():

@@ -55,20 +55,20 @@ def cells(planes, cell, pad_x, pad_y):
     return np.concatenate([single[:, :-1, :-1], blocks, 0 * blocks[:1]])
 
 
-def gates_of(model, view_id):
-    first = model["views"]["gates"][:view_id].sum()
-    return slice(first, first + model["views"]["gates"][view_id])
+def stages_of(model, window_id):
+    first = model["windows"]["cascade_stages"][:window_id].sum()
+    return slice(first, first + model["windows"]["cascade_stages"][window_id])
 
 
-def focus(model, view_id, grid):
-    """Each window's sum of votes, on cells that are padded by the view's overhang."""
-    view, own = model["views"][view_id], gates_of(model, view_id)
-    windows = sliding_window_view(grid, (view["height"], view["width"]), axis=(1, 2))
+def window_scores(model, window_id, grid):
+    """Each window's sum of votes, on cells that are padded by the window's overhang."""
+    window, own = model["windows"][window_id], stages_of(model, window_id)
+    windows = sliding_window_view(grid, (window["height"], window["width"]), axis=(1, 2))
     scores, alive = 0, True
-    for gate, stumps in zip(model["gates"][own], model["stumps"][own], strict=True):
+    for stage, stumps in zip(model["cascade_stages"][own], model["stumps"][own], strict=True):
         for plane_a, y_a, x_a, plane_b, y_b, x_b, split, vote in stumps.tolist():
             scores = scores + vote * (windows[plane_a, ..., y_a, x_a] - windows[plane_b, ..., y_b, x_b] > split)
-        alive = alive & (scores >= gate["floor"])
+        alive = alive & (scores >= stage["reject_below"])
     return np.where(alive, scores, REJECTED)
 
 
@@ -76,30 +76,30 @@ def area(box):
     return (box[2] - box[0]) * (box[3] - box[1])
 
 
-def shared(a, b):
+def intersection(a, b):
     return max(min(a[2], b[2]) - max(a[0], b[0]), 0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0)
 
 
-def overlaps(a, b, share):
-    return 1024 * shared(a, b) > share * (area(a) + area(b) - shared(a, b))
+def iou_exceeds(a, b, share):
+    return 1024 * intersection(a, b) > share * (area(a) + area(b) - intersection(a, b))
 
 
-def candidates(model, scans):
-    """(box, score), best first, from each scan's (view_id, cell in pixels of the frame, scores)."""
+def proposals(model, scans):
+    """(box, score), best first, from each scan's (window_id, cell in pixels of the frame, scores)."""
     peaks = []
-    for view_id, cell, scores in scans:
-        width, height, object_width, object_height, overhang_x, overhang_y, _, _ = model["views"][view_id].tolist()
-        zero = int(model["gates"][gates_of(model, view_id)][-1]["zero"])
+    for window_id, cell, scores in scans:
+        width, height, object_width, object_height, overhang_x, overhang_y, _, _ = model["windows"][window_id].tolist()
+        even_odds = int(model["cascade_stages"][stages_of(model, window_id)][-1]["even_odds"])
         around = sliding_window_view(np.pad(scores, 1, constant_values=REJECTED), (3, 3)).reshape(*scores.shape, 9)
         for y, x in np.argwhere((scores >= 0) & (around.argmax(axis=2) == 4)).tolist():
             left = cell * (16 * (x - overhang_x) + (16 * width - object_width) // 2)
             top = cell * (16 * (y - overhang_y) + (16 * height - object_height) // 2)
             peaks.append(
-                ([left, top, left + cell * object_width, top + cell * object_height], int(scores[y, x]) - zero)
+                ([left, top, left + cell * object_width, top + cell * object_height], int(scores[y, x]) - even_odds)
             )
     limit, kept = min(64 + sum(scores.size for _, _, scores in scans) // 48, 8192), []
     for box, score in sorted(peaks, key=lambda peak: -peak[1])[: 4 * limit]:
-        if not any(overlaps(box, other, model.header["candidate_overlap"]) for other, _ in kept):
+        if not any(iou_exceeds(box, other, model.header["proposal_iou"]) for other, _ in kept):
             kept.append((box, score))
     return kept[:limit]
 
@@ -148,75 +148,76 @@ def descriptor(model, grid):
 def exemplar_stages(model, described):
     """Each class's score and the distance to each exemplar that was met, or None on a rejection."""
     measures = model["measures"]
-    chosen = measures["lanes"][:, None] >> np.arange(16) & 1
+    chosen = measures["channels"][:, None] >> np.arange(16) & 1
     distances = (abs(described.reshape(-1, 16)[measures["region"]] - model["references"]) * chosen).sum(axis=1)
-    scores, apart, measured, grown = np.zeros(model.header["classes"], int), {}, 0, 0
+    scores, from_exemplars, measured, grown = np.zeros(model.header["classes"], int), {}, 0, 0
     for index, stage in enumerate(model["stages"]):
         own, trees = slice(measured, measured + stage["measures"]), range(grown, grown + stage["trees"])
         measured, grown = own.stop, trees.stop
-        if stage["parent"] >= 0 and not stage["nearest"] <= apart.get(stage["parent"], -1) <= stage["farthest"]:
+        if (
+            stage["parent"] >= 0
+            and not stage["nearest"] <= from_exemplars.get(stage["parent"], -1) <= stage["farthest"]
+        ):
             continue
-        apart[index], sums = int(distances[own] @ measures["in_likeness"][own]), 0 * scores
+        from_exemplars[index], sums = int(distances[own] @ measures["in_prototype"][own]), 0 * scores
         for tree in trees:
             node, nodes = 0, model["nodes"][tree].tolist()
             while node < 7:
                 node = 2 * node + (2 if distances[nodes[node][0]] > nodes[node][1] else 1)
             sums += model["leaves"][tree, node - 7]
         scores += np.where(sums >= 0, stage["vote"], -stage["vote"]) if stage["vote"] else sums
-        if scores.max() < stage["floor"]:
+        if scores.max() < stage["reject_below"]:
             return None
-    return scores, apart
+    return scores, from_exemplars
 
 
-def refined(model, described, box, mirrored):
-    shares = np.clip(
-        model["refine_weights"] @ described + model["refine_biases"] >> model.header["refine_shift"], -400, 400
-    )
+def regressed(model, described, box, mirrored):
+    shares = np.clip(model["box_weights"] @ described + model["box_biases"] >> model.header["box_shift"], -400, 400)
     if mirrored:
         shares = shares[[2, 1, 0, 3]] * (-1, 1, -1, 1)
     return (box + shares * np.tile([box[2] - box[0], box[3] - box[1]], 2) // 1024).tolist()
 
 
-def nearest_exemplar(model, apart, box, class_id):
+def nearest_exemplar(model, from_exemplars, box, class_id):
     aspect = min(256 * (box[2] - box[0]) // (box[3] - box[1]), 65536)
     costs = []
-    for index, distance in apart.items():
-        own_class, own_aspect, closeness = model["stages"][["class_id", "aspect", "closeness"]][index].tolist()
+    for index, distance in from_exemplars.items():
+        own_class, own_aspect, weight = model["stages"][["class_id", "aspect", "distance_weight"]][index].tolist()
         shape = 1024 * abs(aspect - own_aspect) // (aspect + own_aspect)
-        costs += [(own_class != class_id, distance * closeness // 4096 + shape, index)] if closeness else []
+        costs += [(own_class != class_id, distance * weight // 4096 + shape, index)] if weight else []
     return min(costs)[2] if costs else 0
 
 
-def verified(model, octaves, box, focus_score):
+def judged(model, octaves, box, proposal_score):
     """The fields of an `abi.BOX`, or None."""
-    header, looks = model.header, []
-    for mirrored in (False, bool(header["mirror_look"])):
+    header, passes = model.header, []
+    for mirrored in (False, bool(header["rescore_mirrored"])):
         described = descriptor(model, patch(header, octaves, box, mirrored))
-        if (judged := exemplar_stages(model, described)) is None:
+        if (outcome := exemplar_stages(model, described)) is None:
             return None
-        looks.append(judged[0])
-        box, means = refined(model, described, box, mirrored), sum(looks) // len(looks)
-        score = int(np.clip(means.max() + focus_score * header["focus_weight"] // 16, -8192, 8191))
-        if score < header["second_look"]:
+        passes.append(outcome[0])
+        box, means = regressed(model, described, box, mirrored), sum(passes) // len(passes)
+        score = int(np.clip(means.max() + proposal_score * header["proposal_weight"] // 16, -8192, 8191))
+        if score < header["rescore_from"]:
             break
     confidence = int(np.interp(score, np.arange(-8192, 8193, 128), model["confidence"]))
     class_id = int(means.argmax())
-    return [*box, score, confidence, class_id, nearest_exemplar(model, judged[1], box, class_id)]
+    return [*box, score, confidence, class_id, nearest_exemplar(model, outcome[1], box, class_id)]
 
 
-def merged(header, boxes, width, height):
-    def is_repeat(box, better):
+def suppressed(header, boxes, width, height):
+    def is_duplicate(box, better):
         if box[6] != better[6]:
-            return overlaps(box, better, max(header["merge_overlap"], 614))
-        covered = 1024 * shared(box, better) > header["merge_cover"] * min(area(box), area(better))
-        return covered or overlaps(box, better, header["merge_overlap"])
+            return iou_exceeds(box, better, max(header["nms_iou"], 614))
+        covered = 1024 * intersection(box, better) > header["nms_containment"] * min(area(box), area(better))
+        return covered or iou_exceeds(box, better, header["nms_iou"])
 
     kept, final = [], []
     for box in sorted(boxes, key=lambda box: -box[4]):
-        if not any(is_repeat(box, better) for better in kept):
+        if not any(is_duplicate(box, better) for better in kept):
             kept.append(box)
     for box in kept:
-        voters = np.array([other for other in boxes if other[6] == box[6] and overlaps(box, other, 614)])
+        voters = np.array([other for other in boxes if other[6] == box[6] and iou_exceeds(box, other, 614)])
         votes, edges = 1 + voters[:, 5] // 65536, np.clip(voters[:, :4], 0, [16 * width, 16 * height] * 2)
         final.append([*(votes @ edges // votes.sum()).tolist(), *box[4:]])
     return [box for box in final if area(box) > 0]

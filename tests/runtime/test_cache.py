@@ -4,8 +4,11 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
+from exdet.native.cache import cached_object
+from exdet.native.library import load_object
 from exdet.native.target import Target, host_target
 
 RUN = """
@@ -66,3 +69,47 @@ def test_numbas_variables_choose_a_lesser_processor(monkeypatch):
     monkeypatch.setenv("NUMBA_CPU_FEATURES", "")
     assert (host_target().cpu, host_target().features) == ("x86-64-v2", "")
     assert Target("x86_64-unknown-linux-gnu", "x86-64-v2").isa == "ssse3"
+
+
+@pytest.fixture
+def package(tmp_path, monkeypatch):
+    """Kernels that take a number from a sub-folder, which takes it from outside the kernels' folder."""
+    sources = {
+        "__init__.py": "",
+        "sizes.py": "STEP = 1",
+        "unused.py": "",
+        "kernels/__init__.py": "",
+        "kernels/deep/__init__.py": "",
+        "kernels/deep/inner.py": "from stand_in import (\n    sizes,\n)\nSTEP = sizes.STEP",
+        "kernels/entry.py": "from exdet.kernels.language import Int32s\nfrom stand_in.kernels.deep.inner import STEP\n"
+        "def item(items: Int32s, index: int) -> int:\n    return items[index * STEP]\nEXPORTS = (item,)",
+    }
+    for name, text in sources.items():
+        (tmp_path / "stand_in" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "stand_in" / name).write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("EXDET_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "stand_in"
+
+
+def stand_in():
+    return load_object(cached_object("stand_in.kernels.entry", host_target()))
+
+
+def test_only_a_change_to_what_the_kernels_import_compiles_them_again(package, capsys):
+    items = np.arange(9, dtype=np.int32)
+    assert stand_in().item(items, 2) == 2
+    (package / "unused.py").write_text("# changed")
+    assert stand_in().item(items, 2) == 2
+    assert capsys.readouterr().err.count("compiling") == 1
+    (package / "sizes.py").write_text("STEP = 1 + 2")
+    assert stand_in().item(items, 2) == 6
+
+
+def test_a_call_must_fit_the_kernels_signature(package):
+    item, items = stand_in().item, np.arange(9, dtype=np.int32)
+    for wrong in ((items.astype(np.int64), 0), (items[::2], 0), (items, items)):
+        with pytest.raises(TypeError, match="item takes"):
+            item(*wrong)
+    with pytest.raises(ValueError, match="argument"):
+        item(items)

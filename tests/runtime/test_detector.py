@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from exdet import ExdetError
-from exdet_trainer.geometry import overlap
+from exdet_trainer.geometry import iou
 from runtime.reference import ycbcr
 from scenes import background, draw_object, scene
 
@@ -55,7 +55,7 @@ SAME_PIXELS = {
 def test_it_finds_the_objects(trained):
     image, boxes, class_ids = scene(100, 2)
     found = trained(image)
-    overlaps = overlap(boxes[:, None], found.xyxy)
+    overlaps = iou(boxes[:, None], found.xyxy)
     assert overlaps.max(axis=1).min() > 0.6
     assert found.class_id[overlaps.argmax(axis=1)].tolist() == class_ids.tolist()
     assert (found.xyxy.dtype, found.confidence.dtype, found.class_id.dtype) == (np.float32, np.float32, np.int32)
@@ -105,7 +105,7 @@ def test_a_frame_that_holds_no_window_gives_nothing(trained, shape, depth):
 def test_the_far_end_of_the_longest_frame(trained, shape, box):
     image = np.full((*shape, 3), 120, np.uint8)
     draw_object(image, 0, box, np.random.default_rng(0))
-    assert overlap(trained(image).xyxy[0], np.array(box)) > 0.7
+    assert iou(trained(image).xyxy[0], np.array(box)) > 0.7
 
 
 @pytest.mark.parametrize("box", [(-11, 90, 59, 160), (261, 90, 331, 160), (120, -11, 190, 59), (120, 181, 190, 251)])
@@ -114,7 +114,7 @@ def test_an_object_cut_by_the_edge(trained, box):
     image = background(rng)
     draw_object(image, 0, box, rng)
     best = trained(image, threshold=0).xyxy[0]
-    assert overlap(best, np.clip(box, 0, (320, 240) * 2)) > 0.6
+    assert iou(best, np.clip(box, 0, (320, 240) * 2)) > 0.6
     assert (np.clip(best, 0, (320, 240) * 2) == best).all()
 
 

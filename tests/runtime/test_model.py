@@ -125,7 +125,7 @@ def test_filters_that_would_stall_a_frame_are_refused():
     def with_outputs(outputs):
         layers = np.array([(1, 1, 0, outputs, 0), (3, 1, 1, outputs, 0), *[(1, 2, 0, 16, 0)] * 2], LAYER)
         sizes = {"weights": 6 * outputs + 9 * outputs**2 + 16 * outputs + 256, "biases": 2 * outputs + 32}
-        sections = {name: np.zeros(size) for name, size in {**sizes, "refine_weights": (4, 32 * 32 * 16)}.items()}
+        sections = {name: np.zeros(size) for name, size in {**sizes, "box_weights": (4, 32 * 32 * 16)}.items()}
         header = {**model.header, "patch_width": 256, "patch_height": 256}
         return Model.assemble(header, {**model.sections, **sections, "layers": layers}, model.about)
 

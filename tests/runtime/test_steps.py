@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from exdet.abi import BOX, Step
+from exdet.abi import Step
 from exdet.clutter import clutter
 from exdet.frames import as_frame
 from exdet.layout import PLANES, Descriptor
 from exdet.scanner import Scanner
-from exdet.workspace import LEVEL, PLAN, PLANE, SCAN
+from exdet.workspace import PLANE, CascadeWorkspace
 from export.graph.random_models import random_detector
 from runtime import reference
 from scenes import scene
@@ -26,23 +26,24 @@ def check_pyramid(space, plan, frame):
     return octaves
 
 
-def check_cells(space, plan, octaves):
-    levels, stride = [], plan["cell_stride"]
-    for octave, cell, _, _, at in np.frombuffer(space, LEVEL, plan["levels"], plan["levels_at"]).tolist():
+def check_cells(workspace, octaves):
+    levels, space, plan = [], workspace.space, workspace.cascade
+    stride = plan["cell_stride"]
+    for octave, cell, _, _, at in workspace.levels.tolist():
         expected = reference.cells(octaves[octave], cell, plan["pad_x"], plan["pad_y"])
         np.testing.assert_array_equal(grid_at(space, at, expected.shape, (stride, PLANES * stride, 1)), expected)
         levels.append((cell << octave, expected))
     return levels
 
 
-def check_focus(space, plan, model, levels):
-    scans = []
-    for scan in np.frombuffer(space, SCAN, plan["scans"], plan["scans_at"]):
+def check_scores(workspace, model, levels):
+    scans, space = [], workspace.space
+    for scan in workspace.scans:
         (cell, grid), top, left = levels[scan["level"]], scan["top"], scan["left"]
-        expected = reference.focus(model, scan["view_id"], grid[:, top : -top or None, left : -left or None])
+        expected = reference.window_scores(model, scan["window_id"], grid[:, top : -top or None, left : -left or None])
         scores = grid_at(space, scan["at"], (scan["rows"], scan["columns"]), (2 * scan["stride"], 2), np.int16)
         np.testing.assert_array_equal(scores, expected)
-        scans.append((scan["view_id"], cell, expected))
+        scans.append((scan["window_id"], cell, expected))
     return scans
 
 
@@ -50,19 +51,17 @@ def checked_boxes(model, frame, min_size=0, threads=1):
     scanner = Scanner()
     scanner.begin(model, as_frame(frame, "bgr"), min_size, 0, 0, threads)
     scanner.work(Step.CANDIDATES)
-    space = scanner.space
-    plan = np.frombuffer(space, PLAN, 1)[0]
-    octaves = check_pyramid(space, plan, frame)
-    candidates = reference.candidates(model, check_focus(space, plan, model, check_cells(space, plan, octaves)))
-    found = np.frombuffer(space, BOX, plan["candidate_count"], plan["candidates_at"])
-    assert [(list(box[:4]), box[4]) for box in found.tolist()] == candidates
+    workspace = CascadeWorkspace(scanner.space)
+    octaves = check_pyramid(workspace.space, workspace.plan, frame)
+    proposals = reference.proposals(model, check_scores(workspace, model, check_cells(workspace, octaves)))
+    assert [(list(box[:4]), box[4]) for box in workspace.proposals.tolist()] == proposals
 
     scanner.work(Step.EXEMPLARS)
-    verified = [reference.verified(model, octaves, *candidate) for candidate in candidates]
-    assert [list(box) if box[5] else None for box in found.tolist()] == verified
+    judged = [reference.judged(model, octaves, *proposal) for proposal in proposals]
+    assert [list(box) if box[5] else None for box in workspace.judged.tolist()] == judged
 
     scanner.work()
-    final = reference.merged(model.header, list(filter(None, verified)), *frame.shape[1::-1])
+    final = reference.suppressed(model.header, list(filter(None, judged)), *frame.shape[1::-1])
     assert list(map(list, scanner.boxes().tolist())) == final
     return final
 
@@ -91,10 +90,9 @@ def test_random_models_on_harsh_frames():
 
 
 def test_the_levels_cover_the_heights_asked_for(person):
-    scanner, tall = Scanner(), person.model["views"]["object_height"][0] / 16
+    scanner, tall = Scanner(), person.model["windows"]["object_height"][0] / 16
     scanner.begin(person.model, as_frame(np.zeros((1080, 1920), np.uint8), "bgr"), 100, 600)
-    plan = np.frombuffer(scanner.space, PLAN, 1)[0]
-    levels = np.frombuffer(scanner.space, LEVEL, plan["levels"], plan["levels_at"])
+    levels = CascadeWorkspace(scanner.space).levels
     heights = tall * (levels["cell"] << levels["octave"])
     assert all(np.abs(np.log(heights / wanted)).min() < np.log(8 / 7) for wanted in range(100, 601))
     assert heights.min() > 100 * 8 / 9

@@ -5,9 +5,9 @@ from exdet.images import opencv
 
 opencv()  # before any plain `import cv2`, so that it takes our limits on a picture's size
 
-from exdet_trainer.crops import CropClassifier
-from exdet_trainer.settings import Settings
-from exdet_trainer.trained import Interrupted, Trained
-from exdet_trainer.training import train
+from exdet_trainer.options.settings import Settings
+from exdet_trainer.pipeline.crops import CropClassifier
+from exdet_trainer.pipeline.trained import Interrupted, Trained
+from exdet_trainer.pipeline.training import train
 
 __all__ = ["CropClassifier", "Interrupted", "Settings", "Trained", "train"]

@@ -10,15 +10,14 @@ from onnx import helper
 from exdet.errors import ExdetError
 from exdet.layout import CONFIDENCE_UNITS
 from exdet.model import Model
-from exdet_export.graph.candidates import pick_candidates
-from exdet_export.graph.cells import build_atlas
+from exdet_export.graph.cascade import propose
+from exdet_export.graph.descriptor.patch import Cutter
 from exdet_export.graph.fit import Fit
-from exdet_export.graph.merge import merge
-from exdet_export.graph.patch import Cutter
+from exdet_export.graph.judge import CLASS, CONFIDENCE, judge
+from exdet_export.graph.nms import final_boxes
 from exdet_export.graph.plan import Plan, Search
 from exdet_export.graph.pyramid import build_pyramid
 from exdet_export.graph.tensor import Graph, Tensor
-from exdet_export.graph.verify import CLASS, CONFIDENCE, verify
 
 OPSET, IR_VERSION = 17, 8
 
@@ -55,7 +54,7 @@ def build_graph(model: Model, search: Search) -> onnx.ModelProto:
 
 def _detect(image: Tensor, model: Model, search: Search) -> tuple[Tensor, Tensor, Tensor]:
     plan = Plan(model, search)
-    if not plan.scans:
+    if not plan.octaves:
         heights = f"{search.min_size} to {search.max_size} px" if search.max_size else f"{search.min_size} px or more"
         raise ExdetError(
             f"a graph for {search.width}x{search.height} frames could never find an object of {heights};"
@@ -63,8 +62,8 @@ def _detect(image: Tensor, model: Model, search: Search) -> tuple[Tensor, Tensor
         )
     fit = Fit(image, search.width, search.height)
     pyramid = build_pyramid(fit.frame(), plan)
-    candidates = pick_candidates(build_atlas(pyramid, plan), model, plan)
-    found = merge(verify(candidates, Cutter(pyramid, plan, model.header), model), model.header, search)
+    proposals = propose(pyramid, model, plan)
+    found = final_boxes(judge(proposals, Cutter(pyramid, plan, model.header), model), model.header, search)
     boxes = fit.boxes(found[:, :4])
     has_area = ~(boxes[:, :2] >= boxes[:, 2:]).any(1)
     boxes, found = boxes.keep(has_area), found.keep(has_area)

@@ -10,11 +10,12 @@ from exdet import Detections, Detector, ExdetError
 from exdet.clutter import clutter
 from exdet.layout import CONFIDENCE_UNITS, KNOTS, SCORE_LIMIT
 from exdet.model import Model
+from exdet_export.editing import edited
 from exdet_export.graph.build import build_graph
 from exdet_export.graph.plan import Search
 
 _ENOUGH_DETECTIONS = 20
-# Ever laxer: what the focus of attention's floors are multiplied by, and what is taken off the stages' floors.
+# Ever laxer: a factor on the cascade's rejection thresholds, and what is taken off those of the exemplar stages.
 _CONCESSIONS = ((0.9, 1 << 9), (0.8, 1 << 11), (0.6, 1 << 13), (0, 1 << 31))
 
 
@@ -29,21 +30,23 @@ def check_graph(graph: onnx.ModelProto, model: Model, search: Search) -> None:
 
 
 def lax_copy(model: Model, search: Search, pictures: list[np.ndarray]) -> Model:
-    """Lower the floors only until the pictures give detections, so that both cascades still reject some windows."""
+    """Lower the rejection thresholds only until the pictures give detections, so that they still reject something."""
     for share, drop in _CONCESSIONS:
-        gates, stages = model["gates"].copy(), model["stages"].copy()
-        gates["floor"] = gates["floor"] * share
-        stages["floor"] = np.maximum(stages["floor"].astype(np.int64) - drop, np.iinfo(np.int32).min)
-        lax = Model.assemble(model.header, {**model.sections, "gates": gates, "stages": stages}, model.about)
+        cascade, stages = model["cascade_stages"].copy(), model["stages"].copy()
+        cascade["reject_below"] = cascade["reject_below"] * share
+        stages["reject_below"] = np.maximum(stages["reject_below"].astype(np.int64) - drop, np.iinfo(np.int32).min)
+        lax = edited(model, {"cascade_stages": cascade, "stages": stages})
         confidences = np.concatenate([_detect(lax, search, picture).confidence for picture in pictures])
         if len(confidences) >= _ENOUGH_DETECTIONS:
             break
     if not len(confidences):
-        raise ExdetError("the graph cannot be checked, as the model finds nothing even with no floors; train it again")
-    # The better half get a second look.
+        raise ExdetError(
+            "the graph cannot be checked, as the model finds nothing even when it rejects nothing; train it again"
+        )
+    # The better half are scored again.
     scores = np.linspace(-SCORE_LIMIT, SCORE_LIMIT, KNOTS)
     middle = np.interp(np.median(confidences) * CONFIDENCE_UNITS, model["confidence"], scores)
-    return Model.assemble({**model.header, "second_look": round(middle)}, lax.sections, model.about)
+    return edited(lax, rescore_from=round(middle))
 
 
 def _detect(model: Model, search: Search, picture: np.ndarray) -> Detections:

@@ -1,4 +1,4 @@
-"""The exemplar stages: weak classifiers on the distances between a candidate's regions and each exemplar's.
+"""The exemplar stages: weak classifiers on the distances between a proposal's regions and each exemplar's.
 
 Stages run in groups, since one stage is too little work for an operator. A group drops all that its stages reject.
 """
@@ -29,18 +29,20 @@ class _Group(NamedTuple):
 
 
 def run_stages(descriptors: Tensor, model: Model) -> tuple[Tensor, Tensor]:
-    """The indices of the candidates that no stage rejects, and their int64 scores, one a class."""
+    """The indices of the proposals that no stage rejects, and their int64 scores, one a class."""
     survivors = arange(descriptors.size())
     scores = survivors[:, None] * np.zeros(model.header["classes"])
-    apart = scores[:, :0]  # from each exemplar so far, or -1 from one that the candidate did not meet
+    from_exemplars = scores[:, :0]  # from each exemplar so far, or -1 from one that the proposal did not meet
     for group in _groups(model):
         distances = _distances(descriptors.take(survivors), group)
-        likeness = _stage_sums(distances * distances.widened(group.measures["in_likeness"]), group.stages["measures"])
-        met = _is_met(concat([apart, likeness], axis=1), group)
+        from_prototypes = _stage_sums(
+            distances * distances.widened(group.measures["in_prototype"]), group.stages["measures"]
+        )
+        met = _is_met(concat([from_exemplars, from_prototypes], axis=1), group)
         counted = met.cast(np.int64)
         running = (_votes(distances, group) * counted[:, :, None]).running_sum(1) + scores[:, None]
-        alive = ~(met & (running.max(2) < group.stages["floor"])).any(1)
-        apart = concat([apart, (likeness + 1) * counted - 1], axis=1).keep(alive)
+        alive = ~(met & (running.max(2) < group.stages["reject_below"])).any(1)
+        from_exemplars = concat([from_exemplars, (from_prototypes + 1) * counted - 1], axis=1).keep(alive)
         survivors, scores = survivors.keep(alive), running.take(-1, axis=1).keep(alive)
     return survivors, scores
 
@@ -67,14 +69,14 @@ def _groups(model: Model) -> Iterator[_Group]:
 def _distances(descriptors: Tensor, group: _Group) -> Tensor:
     """int64 (count, measures)."""
     regions = descriptors.take(group.measures["region"], axis=1)
-    lanes = (group.measures["lanes"][:, None] >> np.arange(REGION_BYTES) & 1).astype(np.uint8)
-    return (abs(regions - regions.widened(group.references)) * regions.widened(lanes)).sum(2).cast(np.int64)
+    channels = (group.measures["channels"][:, None] >> np.arange(REGION_BYTES) & 1).astype(np.uint8)
+    return (abs(regions - regions.widened(group.references)) * regions.widened(channels)).sum(2).cast(np.int64)
 
 
-def _is_met(apart: Tensor, group: _Group) -> Tensor:
-    """Whether each candidate takes the branch to each stage, and those to its forebears within the group."""
+def _is_met(from_exemplars: Tensor, group: _Group) -> Tensor:
+    """Whether each proposal takes the branch to each stage, and those to its ancestors within the group."""
     parents = group.stages["parent"]
-    from_parent = apart.take(parents, axis=1)
+    from_parent = from_exemplars.take(parents, axis=1)
     strays = ((from_parent < group.stages["nearest"]) | (from_parent > group.stages["farthest"])) & (parents >= 0)
     leads_to = np.eye(len(parents), dtype=np.uint8)
     for stage, parent in enumerate(parents - group.first):

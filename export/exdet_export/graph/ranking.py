@@ -20,21 +20,21 @@ class Pairs:
         other_left, other_top, other_right, other_bottom = unstack(others, 4, axis=1)
         width = (right.minimum(other_right) - left.maximum(other_left)).maximum(0)
         height = (bottom.minimum(other_bottom) - top.maximum(other_top)).maximum(0)
-        self._shared = width * height
+        self._intersection = width * height
         self._areas = (right - left) * (bottom - top), (other_right - other_left) * (other_bottom - other_top)
 
     def agree_in(self, field: int) -> Tensor:
         return self.some.take(field, axis=2).equals(self.others.take(field, axis=1))
 
-    def overlap(self, share: int) -> Tensor:
+    def iou_exceeds(self, share: int) -> Tensor:
         """Whether intersection over union exceeds `share` 1024ths."""
         area, other_area = self._areas
-        return self._shared * ((1 << SHARE_SHIFT) + share) > area * share + other_area * share
+        return self._intersection * ((1 << SHARE_SHIFT) + share) > area * share + other_area * share
 
-    def cover(self, share: int) -> Tensor:
+    def containment_exceeds(self, share: int) -> Tensor:
         """Whether the intersection exceeds `share` 1024ths of the smaller box."""
-        shared, (area, other_area) = self._shared * (1 << SHARE_SHIFT), self._areas
-        return (shared > area * share) | (shared > other_area * share)
+        common, (area, other_area) = self._intersection * (1 << SHARE_SHIFT), self._areas
+        return (common > area * share) | (common > other_area * share)
 
 
 def suppress(boxes: Tensor, clash: Callable[[Pairs], Tensor], most: int) -> Tensor:

@@ -17,7 +17,7 @@ from exdet.frames import as_frame
 from exdet.images import opencv, read_image
 from exdet.scanner import Scanner
 from exdet.text import printable
-from exdet.workspace import PLAN
+from exdet.workspace import Workspace
 
 _SECONDS = 0.5  # for the steps, and again for whole calls
 _LEAST_RUNS = 3
@@ -40,17 +40,17 @@ def run(args: argparse.Namespace) -> None:
         return [time.perf_counter() - start]
 
     (total,) = _median_ms(whole_call)
-    steps, candidates = _steps(detector, frame, args)
+    steps, proposals = _steps(detector, frame, args)
     height, width = frame.shape[:2]
     if args.json:
-        facts = {"width": width, "height": height, "threads": args.threads, "candidates": candidates}
+        facts = {"width": width, "height": height, "threads": args.threads, "candidates": proposals}
         print(json.dumps({**facts, "frame_ms": total, "step_ms": steps}))
         return
     source = printable(args.picture) if args.picture else "generated clutter"
     threads = f"{args.threads} thread{'s' * (args.threads > 1)}"
     print(f"{source}, {width}x{height}, {threads} on {platform.machine()}; {describe_search(detector, args)}")
     for name, ms in steps.items():
-        print(f"{name:<12}{ms:9.2f} ms" + (f"  for {candidates} candidates" if name == "exemplars" else ""))
+        print(f"{name:<12}{ms:9.2f} ms" + (f"  for {proposals} proposals" if name == "exemplars" else ""))
     print(f"{'whole call':<12}{total:9.2f} ms  {1000 / total:.1f} frames a second")
     if not args.picture:
         print("The focus and exemplar steps depend on the scene: give a picture from your camera for a truer figure.")
@@ -64,7 +64,7 @@ def _frame(picture: Path | None, size: tuple[int, int] | None) -> np.ndarray:
 
 
 def _steps(detector: Detector, frame: np.ndarray, args: argparse.Namespace) -> tuple[dict[str, float], int]:
-    """Each step's time, and the number of candidates."""
+    """Each step's time, and the number of proposals."""
     scanner, search = Scanner(), detector.search(args.min_size, args.max_size, args.threshold, args.threads)
 
     def step_by_step() -> list[float]:
@@ -76,7 +76,7 @@ def _steps(detector: Detector, frame: np.ndarray, args: argparse.Namespace) -> t
         return np.diff(times).tolist()
 
     steps = dict(zip((step.name.lower() for step in Step), _median_ms(step_by_step), strict=True))
-    return steps, int(np.frombuffer(scanner.space, PLAN, 1)[0]["candidate_count"])
+    return steps, len(Workspace(scanner.space).proposals)
 
 
 def _median_ms(measure: Callable[[], list[float]]) -> list[float]:

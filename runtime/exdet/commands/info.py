@@ -6,11 +6,11 @@ from typing import Any
 
 from exdet.commands.options import add_model_argument
 from exdet.detector import Detector, load
-from exdet.layout import STUMPS_PER_GATE, TREE_LEAVES, Descriptor
+from exdet.layout import NEVER_OVER, STUMPS_PER_STAGE, TREE_LEAVES, Descriptor
 from exdet.text import printable
 
 _DESCRIPTORS = {
-    "learned": "{descriptor_bytes} bytes from {layers} layers of learned filters",
+    "learned": "{descriptor_bytes} bytes from {layers} convolution layers",
     "directions": "{descriptor_bytes} bytes of mean gradient directions",
     "channels": "{descriptor_bytes} bytes of pooled channels",
     "edges": "distances to the exemplars' edge maps, which this file holds",
@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> None:
 def facts_of(detector: Detector) -> dict[str, Any]:
     model, header = detector.model, detector.model.header
     nodes = model["nodes"].reshape(-1, TREE_LEAVES - 1)
-    tested = model["measures"][nodes["measure"][nodes["split"] < 65535]]  # the other nodes only fill out their trees
+    tested = model["measures"][nodes["measure"][nodes["split"] < NEVER_OVER]]
     return {
         "class_names": model.class_names,
         "bytes": model.content.size,
@@ -65,10 +65,10 @@ def facts_of(detector: Detector) -> dict[str, Any]:
         "threshold": detector.threshold,
         "windows": [
             {
-                "aspect": round(int(view["object_width"]) / int(view["object_height"]), 2),
-                "stumps": int(view["gates"]) * STUMPS_PER_GATE,
+                "aspect": round(int(window["object_width"]) / int(window["object_height"]), 2),
+                "stumps": int(window["cascade_stages"]) * STUMPS_PER_STAGE,
             }
-            for view in model["views"]
+            for window in model["windows"]
         ],
         "patch": [header["patch_width"], header["patch_height"]],
         "descriptor": Descriptor(header["descriptor"]).name.lower(),
@@ -81,6 +81,6 @@ def facts_of(detector: Detector) -> dict[str, Any]:
         "exemplars": [
             {**origin, "id": index, "class": model.class_names[stage["class_id"]]}
             for index, (origin, stage) in enumerate(zip(model.about["exemplars"], model["stages"], strict=True))
-            if stage["closeness"]  # plain tests and an adapted model's corrections name no detection
+            if stage["distance_weight"]  # plain tests and an adapted model's corrections name no detection
         ],
     }

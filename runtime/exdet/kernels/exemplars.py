@@ -1,27 +1,36 @@
-"""The exemplar stages: weak classifiers on the distances between a candidate's regions and each exemplar's."""
+"""The exemplar stages: weak classifiers on the distances between a proposal's regions and each exemplar's."""
 
 import numpy as np
 
 from exdet.kernels.language import Bytes, Int32s, as_type, kernel, quotient
 from exdet.kernels.records import LEAVES, MEASURES, NODES, REFERENCES, STAGES, Box, header_of, section
 from exdet.kernels.vectors import cast, fill, load, maximum, minimum, ramp, total, where
-from exdet.layout import ASPECT_UNITS, CLOSENESS_SHIFT, MEASURE, NODE, REGION_BYTES, STAGE, TREE_DEPTH, TREE_LEAVES
+from exdet.layout import (
+    ASPECT_UNITS,
+    DISTANCE_WEIGHT_SHIFT,
+    MEASURE,
+    NODE,
+    REGION_BYTES,
+    STAGE,
+    TREE_DEPTH,
+    TREE_LEAVES,
+)
 
 SHAPE_WEIGHT = 2  # of a relative difference in shape, against one in distance
 _OTHER_CLASS = 1 << 50
 
 
 @kernel
-def distance(region: Bytes, reference: Bytes, lanes: int) -> int:
-    """The L1 distance over the lanes whose bits are set."""
+def distance(region: Bytes, reference: Bytes, channels: int) -> int:
+    """The L1 distance over the channels whose bits are set."""
     a, b = load(region, REGION_BYTES), load(reference, REGION_BYTES)
-    chosen = ((fill(1, np.uint16, REGION_BYTES) << ramp(np.uint16, REGION_BYTES)) & lanes) > 0
+    chosen = ((fill(1, np.uint16, REGION_BYTES) << ramp(np.uint16, REGION_BYTES)) & channels) > 0
     return total(cast(where(chosen, maximum(a, b) - minimum(a, b), 0), np.int32))
 
 
 @kernel
-def run_stages(model: Bytes, descriptor: Bytes, apart: Int32s, scores: Int32s, scratch: Int32s) -> bool:
-    """Fill `scores`, one a class, and `apart`, each exemplar's distance or -1 if it is not met. False on a rejection.
+def run_stages(model: Bytes, descriptor: Bytes, exemplar_distances: Int32s, scores: Int32s, scratch: Int32s) -> bool:
+    """Fill `scores`, one a class, and `exemplar_distances`, -1 for a stage that is skipped. False on a rejection.
 
     `scratch` has room for a number a class and a number a measure.
     """
@@ -33,18 +42,18 @@ def run_stages(model: Bytes, descriptor: Bytes, apart: Int32s, scores: Int32s, s
     for class_id in range(classes):
         scores[class_id] = sums[class_id] = 0
     for index in range(header.stages):
-        stage, likeness = stages[index], 0
+        stage, from_prototype = stages[index], 0
         measured += stage.measures
-        if stage.parent >= 0 and not stage.nearest <= apart[stage.parent] <= stage.farthest:
-            apart[index] = -1
+        if stage.parent >= 0 and not stage.nearest <= exemplar_distances[stage.parent] <= stage.farthest:
+            exemplar_distances[index] = -1
             nodes += stage.trees * (TREE_LEAVES - 1)
             leaves += stage.trees * TREE_LEAVES * classes
             continue
         for number in range(measured - stage.measures, measured):
             region = descriptor + measures[number].region * REGION_BYTES
-            distances[number] = distance(region, references + number * REGION_BYTES, measures[number].lanes)
-            likeness += distances[number] * measures[number].in_likeness
-        apart[index] = likeness
+            distances[number] = distance(region, references + number * REGION_BYTES, measures[number].channels)
+            from_prototype += distances[number] * measures[number].in_prototype
+        exemplar_distances[index] = from_prototype
         for _ in range(stage.trees):
             node = 0
             for _ in range(TREE_DEPTH):
@@ -60,13 +69,13 @@ def run_stages(model: Bytes, descriptor: Bytes, apart: Int32s, scores: Int32s, s
             scores[class_id] += vote if vote else sums[class_id]
             sums[class_id] = 0
             best = max(best, scores[class_id])
-        if best < stage.floor:
+        if best < stage.reject_below:
             return False
     return True
 
 
 @kernel
-def nearest_exemplar(model: Bytes, apart: Int32s, box: Box) -> int:
+def nearest_exemplar(model: Bytes, exemplar_distances: Int32s, box: Box) -> int:
     """The stage whose exemplar is most like the box, in its regions and its shape; if possible of its class."""
     stages = as_type(section(model, STAGES), STAGE)
     aspect = min(quotient((box.right - box.left) * ASPECT_UNITS, box.bottom - box.top), 1 << 16)
@@ -74,8 +83,8 @@ def nearest_exemplar(model: Bytes, apart: Int32s, box: Box) -> int:
     for index in range(header_of(model).stages):
         stage = stages[index]
         shape = quotient(2 * SHAPE_WEIGHT * ASPECT_UNITS * abs(aspect - stage.aspect), aspect + stage.aspect)
-        cost = (np.int64(apart[index]) * stage.closeness >> CLOSENESS_SHIFT) + shape
+        cost = (np.int64(exemplar_distances[index]) * stage.distance_weight >> DISTANCE_WEIGHT_SHIFT) + shape
         cost += _OTHER_CLASS * (stage.class_id != box.class_id)
-        if stage.closeness and apart[index] >= 0 and cost < least:
+        if stage.distance_weight and exemplar_distances[index] >= 0 and cost < least:
             nearest, least = index, cost
     return nearest

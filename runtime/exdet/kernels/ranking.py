@@ -1,7 +1,9 @@
 """Order and overlap of boxes."""
 
-from exdet.kernels.language import Int64s, kernel
-from exdet.kernels.records import Box
+from typing import Any
+
+from exdet.kernels.language import Call, Int64s, kernel, numba_type, primitive
+from exdet.kernels.records import Edges
 from exdet.layout import SHARE_SHIFT
 
 
@@ -30,13 +32,19 @@ def pop_greatest(heap: Int64s, count: int) -> int:
     return greatest
 
 
+@primitive(lambda record: numba_type(Edges))
+def edges(call: Call, record: Any) -> Any:
+    """Of a proposal or a box, which both begin with them."""
+    return call.builder.bitcast(record, call.ir_type(call.result).as_pointer())
+
+
 @kernel
-def area(box: Box) -> int:
+def area(box: Edges) -> int:
     return (box.right - box.left) * (box.bottom - box.top)
 
 
 @kernel
-def shared_area(a: Box, b: Box) -> int:
+def intersection(a: Edges, b: Edges) -> int:
     width = min(a.right, b.right) - max(a.left, b.left)
     if width <= 0:
         return 0
@@ -44,7 +52,7 @@ def shared_area(a: Box, b: Box) -> int:
 
 
 @kernel
-def overlaps(a: Box, b: Box, share: int) -> bool:
+def iou_exceeds(a: Edges, b: Edges, share: int) -> bool:
     """Whether intersection over union exceeds `share` 1024ths."""
-    shared = shared_area(a, b)
-    return shared > 0 and shared << SHARE_SHIFT > share * (area(a) + area(b) - shared)
+    common = intersection(a, b)
+    return common > 0 and common << SHARE_SHIFT > share * (area(a) + area(b) - common)

@@ -6,40 +6,45 @@ import numpy as np
 from numba import from_dtype
 
 from exdet import abi, layout, workspace
-from exdet.kernels.language import Bytes, Pointer, as_type, kernel
+from exdet.kernels.language import Bytes, Int64s, Pointer, as_type, kernel
 from exdet.layout import HEADER, SECTION_ALIGNMENT, SECTIONS
 
 Header = Annotated[Any, from_dtype(layout.HEADER)]
-View = Annotated[Any, from_dtype(layout.VIEW)]
+Window = Annotated[Any, from_dtype(layout.WINDOW)]
 Stumps = Annotated[Any, Pointer(from_dtype(layout.STUMP))]
 Layer = Annotated[Any, from_dtype(layout.LAYER)]
+Measures = Annotated[Any, Pointer(from_dtype(layout.MEASURE))]
 Request = Annotated[Any, from_dtype(abi.REQUEST)]
 Requests = Annotated[Any, Pointer(from_dtype(abi.REQUEST))]
 Box = Annotated[Any, from_dtype(abi.BOX)]
 Boxes = Annotated[Any, Pointer(from_dtype(abi.BOX))]
 Plan = Annotated[Any, from_dtype(workspace.PLAN)]
+Edges = Annotated[Any, from_dtype(workspace.EDGES)]
+Proposal = Annotated[Any, from_dtype(workspace.PROPOSAL)]
+CascadePlan = Annotated[Any, from_dtype(workspace.CASCADE_PLAN)]
 Plane = Annotated[Any, from_dtype(workspace.PLANE)]
 Level = Annotated[Any, from_dtype(workspace.LEVEL)]
 Scan = Annotated[Any, from_dtype(workspace.SCAN)]
+Place = Annotated[Any, from_dtype(workspace.PLACE)]
 Pose = Annotated[Any, from_dtype(workspace.POSE)]
 Poses = Annotated[Any, Pointer(from_dtype(workspace.POSE))]
 
 (
-    VIEWS,
-    GATES,
+    WINDOWS,
+    CASCADE_STAGES,
     STUMPS,
     LAYERS,
     WEIGHTS,
     BIASES,
-    NEARNESS,
+    PROXIMITY,
     EDGE_MAPS,
     STAGES,
     MEASURES,
     REFERENCES,
     NODES,
     LEAVES,
-    REFINE_WEIGHTS,
-    REFINE_BIASES,
+    BOX_WEIGHTS,
+    BOX_BIASES,
     CONFIDENCE,
     TEXT,
     END,
@@ -60,6 +65,19 @@ _SIZE_RULES = np.array([number for _, item, factors in SECTIONS for number in _s
 @kernel
 def rounded_up(value: int, power_of_two: int) -> int:
     return (value + power_of_two - 1) & -power_of_two
+
+
+@kernel
+def within(value: int, low: int, high: int) -> bool:
+    return low <= value <= high
+
+
+@kernel
+def reserve(used: Int64s, size: int) -> int:
+    """The offset of `size` more bytes of workspace, of which `used[0]` are taken."""
+    at = used[0]
+    used[0] = rounded_up(at + size, 64)
+    return at
 
 
 @kernel

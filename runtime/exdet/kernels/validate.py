@@ -3,7 +3,9 @@
 import numpy as np
 
 from exdet.abi import MAX_SIDE, Failure
-from exdet.kernels.convolution import convolved
+from exdet.kernels.cascade.validate import cascade_is_valid
+from exdet.kernels.descriptor.convolution import convolved
+from exdet.kernels.descriptor.regions import regions_along
 from exdet.kernels.language import Bytes, as_type, kernel
 from exdet.kernels.records import (
     CONFIDENCE,
@@ -13,15 +15,12 @@ from exdet.kernels.records import (
     MEASURES,
     NODES,
     STAGES,
-    STUMPS,
-    VIEWS,
     header_of,
     section,
     section_offset,
+    within,
 )
-from exdet.kernels.regions import regions_along
 from exdet.layout import (
-    CELL_UNITS,
     CONFIDENCE_UNITS,
     EDGE_BATCH,
     KNOTS,
@@ -29,29 +28,19 @@ from exdet.layout import (
     MAGIC,
     MATCH_UNITS,
     MAX_FILE_BYTES,
-    MAX_VOTE,
     MEASURE,
     NODE,
     PATCH_DEPTH,
-    PLANES,
     REGION_BYTES,
     STAGE,
-    STUMP,
-    STUMPS_PER_GATE,
     TREE_LEAVES,
     VERSION,
-    VIEW,
     Descriptor,
 )
 
 _MAGIC = int.from_bytes(MAGIC, "little")
 _CHECKSUM_END = 16
-_MOST_PRODUCTS = 1 << 28  # for one candidate, some milliseconds; without a limit, a small file could stall a frame
-
-
-@kernel
-def within(value: int, low: int, high: int) -> bool:
-    return low <= value <= high
+_MOST_PRODUCTS = 1 << 28  # for one proposal, some milliseconds; without a limit, a small file could stall a frame
 
 
 @kernel
@@ -59,8 +48,8 @@ def _header_is_valid(model: Bytes) -> bool:
     header = header_of(model)
     return (
         within(header.classes, 1, 1024)
-        & within(header.views, 1, 16)
-        & within(header.gates, 1, 16 * 128)
+        & within(header.windows, 1, 16)
+        & within(header.cascade_stages, 1, 16 * 128)
         & within(header.layers, 0, 16)
         & within(header.weights, 0, MAX_FILE_BYTES)
         & within(header.biases, 0, MAX_FILE_BYTES)
@@ -77,49 +66,20 @@ def _header_is_valid(model: Bytes) -> bool:
         & within(header.patch_margin_y, 0, (header.patch_height >> 1) - 2)
         & within(header.min_size, 1, MAX_SIDE)
         & within(header.threshold, 0, CONFIDENCE_UNITS)
-        & within(header.focus_weight, 0, 4096)
-        & within(header.mirror_look, 0, 1)
-        & within(header.candidate_overlap, 0, 1024)
-        & within(header.merge_overlap, 0, 1024)
-        & within(header.merge_cover, 0, 1024)
-        & within(header.refine_shift, 0, 24)
+        & within(header.proposal_weight, 0, 4096)
+        & within(header.rescore_mirrored, 0, 1)
+        & within(header.proposal_iou, 0, 1024)
+        & within(header.nms_iou, 0, 1024)
+        & within(header.nms_containment, 0, 1024)
+        & within(header.box_shift, 0, 24)
         & within(header.descriptor, 0, Descriptor.EDGES.value)
-        & within(header.edge_floor, 0, 1 << 16)
+        & within(header.edge_threshold, 0, 1 << 16)
         & within(header.edge_batches, 0, 4096)
         & within(header.edge_pixels, 0, 1 << 16)
-        & within(header.nearness, 0, 1 << 16)
-        & within(header.turn_slope, 0, 8 * MATCH_UNITS)
+        & within(header.proximity, 0, 1 << 16)
+        & within(header.angle_slope, 0, 8 * MATCH_UNITS)
         & within(header.edge_outlier, 0, MATCH_UNITS)
     )
-
-
-@kernel
-def _focus_is_valid(model: Bytes) -> bool:
-    header = header_of(model)
-    views, stumps = as_type(section(model, VIEWS), VIEW), as_type(section(model, STUMPS), STUMP)
-    first = 0
-    for index in range(header.views):
-        view = views[index]
-        valid = (
-            within(view.width, 2, 64)
-            & within(view.height, 2, 64)
-            & within(view.object_width, CELL_UNITS, CELL_UNITS * view.width)
-            & within(view.object_height, CELL_UNITS, CELL_UNITS * view.height)
-            & within(view.overhang_x, 0, view.width >> 1)
-            & within(view.overhang_y, 0, view.height >> 1)
-            & within(view.min_size, 1, MAX_SIDE)
-            & within(view.gates, 1, min(128, header.gates - first))
-        )
-        if not valid:
-            return False
-        for number in range(first * STUMPS_PER_GATE, (first + view.gates) * STUMPS_PER_GATE):
-            stump = stumps[number]
-            valid &= (max(stump.plane_a, stump.plane_b) < PLANES) & (stump.vote <= MAX_VOTE)
-            valid &= (max(stump.x_a, stump.x_b) < view.width) & (max(stump.y_a, stump.y_b) < view.height)
-        if not valid:
-            return False
-        first += view.gates
-    return first == header.gates
 
 
 @kernel
@@ -152,7 +112,7 @@ def _descriptor_is_valid(model: Bytes) -> bool:
     if header.descriptor == Descriptor.LEARNED.value:
         return _layers_are_valid(model)
     if header.descriptor == Descriptor.EDGES.value:
-        valid = (header.edge_pixels == header.patch_width * header.patch_height) & (header.nearness > 0)
+        valid = (header.edge_pixels == header.patch_width * header.patch_height) & (header.proximity > 0)
         size = header.edge_batches * EDGE_BATCH
     else:
         valid = within(header.region_side, 2, 8) & within(header.region_step, 1, 8)
@@ -171,7 +131,7 @@ def _stages_are_valid(model: Bytes) -> bool:
         valid = (
             within(stage.class_id, 0, header.classes - 1)
             & within(stage.aspect, 1, 1 << 16)
-            & within(stage.closeness, 0, 1 << 20)
+            & within(stage.distance_weight, 0, 1 << 20)
             & within(stage.measures, 0, header.measures - measured)
             & within(stage.trees, 0, header.trees - trees)
             & within(stage.vote, 0, 32767)
@@ -188,7 +148,7 @@ def _stages_are_valid(model: Bytes) -> bool:
         trees += stage.trees
     valid = measured == header.measures and trees == header.trees
     for index in range(header.measures):
-        valid &= (measures[index].region * REGION_BYTES < header.descriptor_bytes) & (measures[index].in_likeness <= 1)
+        valid &= (measures[index].region * REGION_BYTES < header.descriptor_bytes) & (measures[index].in_prototype <= 1)
     return valid
 
 
@@ -216,7 +176,7 @@ def check_structure(model: Bytes, length: int) -> int:
     if header.version != VERSION or not _header_is_valid(model) or section_offset(model, END) != length:
         return Failure.INVALID_MODEL.value
     valid = (
-        _focus_is_valid(model) & _descriptor_is_valid(model) & _stages_are_valid(model) & _confidence_is_valid(model)
+        cascade_is_valid(model) & _descriptor_is_valid(model) & _stages_are_valid(model) & _confidence_is_valid(model)
     )
     return 0 if valid else Failure.INVALID_MODEL.value
 

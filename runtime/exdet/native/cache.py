@@ -1,8 +1,10 @@
 """Keep compiled kernels on disk, so that only the first run needs numba."""
 
 import contextlib
+import functools
 import hashlib
 import os
+import re
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,7 +13,7 @@ from exdet.errors import ExdetError
 from exdet.files import write_atomically
 from exdet.native.target import Target
 
-_RUNTIME = Path(__file__).parents[1]
+_IMPORT = re.compile(r"\n(?:from|import) ([\w.]+)(?: import (\([^)]*|.*))?")  # a module, and what is taken from it
 
 
 def cache_folder() -> Path:
@@ -21,18 +23,50 @@ def cache_folder() -> Path:
     return Path(base, "exdet")
 
 
+def _sources(module: str) -> dict[str, bytes]:
+    """The text of a module, of the compiler, and of all that they import from their own packages as they load.
+
+    Found by reading, since importing kernels compiles them.
+    """
+    roots = {name: _origin(name) for name in ("exdet", module.partition(".")[0])}
+    file_of = functools.cache(functools.partial(_file_of, roots))
+    sources: dict[str, bytes] = {}
+    waiting = [(name, "") for name in (module, "exdet.native.compiler", "exdet.kernels.language")]
+    while waiting:
+        name, members = waiting.pop()
+        if not (path := file_of(name)):
+            continue
+        if path.name == "__init__.py":  # what is imported from a package may be a module
+            waiting += [(f"{name}.{member}", "") for member in re.findall(r"\w+", members)]
+        if name not in sources:
+            sources[name] = path.read_bytes()
+            waiting += _IMPORT.findall("\n" + sources[name].decode())
+    return sources
+
+
+def _file_of(roots: dict[str, Path], module: str) -> Path | None:
+    """A module's source, if it lies under one of these top-level modules' files."""
+    top, *parts = module.split(".")
+    if top not in roots or not parts:
+        return roots.get(top)
+    stem = roots[top].parent.joinpath(*parts)
+    return next(filter(Path.is_file, (stem.with_suffix(".py"), stem / "__init__.py")), None)
+
+
+def _origin(package: str) -> Path:
+    spec = find_spec(package)
+    assert spec and spec.origin
+    return Path(spec.origin)
+
+
 def _fingerprint(module: str, target: Target, checked: bool) -> str:
     """Covers all that the machine code depends on."""
     import llvmlite
 
-    spec = find_spec(module)
-    assert spec and spec.origin
-    folders = {_RUNTIME / "kernels", _RUNTIME / "native", Path(spec.origin).parent}
-    sources = [_RUNTIME / name for name in ("abi.py", "layout.py", "rules.py", "workspace.py")]
-    sources += sorted(path for folder in folders for path in folder.glob("*.py"))
-    digest = hashlib.sha256(repr((module, target, checked, llvmlite.__version__)).encode())
-    for source in sources:
-        digest.update(source.read_bytes())
+    numba_version = _origin("numba").with_name("_version.py").read_bytes()  # far quicker than importing numba
+    digest = hashlib.sha256(repr((module, target, checked, llvmlite.__version__)).encode() + numba_version)
+    for name, text in sorted(_sources(module).items()):
+        digest.update(name.encode() + text)
     return digest.hexdigest()[:24]
 
 

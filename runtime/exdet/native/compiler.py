@@ -6,12 +6,14 @@ translates to LLVM IR; optimising waits until the IR is linked and has its real 
 
 import ctypes
 import gc
+import json
 import os
 import subprocess
 import sys
 from importlib import import_module
 from typing import Any
 
+from exdet.native.library import SIGNATURES
 from exdet.native.target import Target
 
 # Only short loops of constant length are unrolled, and whole, so that the small arrays in them become registers.
@@ -56,15 +58,35 @@ def _stop_at_ir() -> None:
     ExecutionEngine.get_function_address = ExecutionEngine.get_global_value_address = lambda *_: ctypes.addressof(spare)
 
 
+def _item_type(parameter: Any) -> str | None:
+    """numpy's name for what a pointer points to; None for an integer."""
+    from numba.np.numpy_support import as_dtype
+
+    return as_dtype(parameter.item).str if hasattr(parameter, "item") else None
+
+
+def _text_constant(name: str, text: str) -> str:
+    """The IR of a module that holds one C string."""
+    from llvmlite import ir
+
+    module, content = ir.Module(), bytearray(text.encode() + b"\0")
+    variable = ir.GlobalVariable(module, ir.ArrayType(ir.IntType(8), len(content)), name)
+    variable.initializer, variable.global_constant = variable.value_type(content), True
+    module.triple = ""
+    return str(module)
+
+
 def _translate(module: str) -> Any:
-    """One LLVM module, in which only the exported functions are visible."""
+    """One LLVM module, in which only the exported functions and their signatures are visible."""
     import numba
     from llvmlite import binding
 
     from exdet.kernels.language import OPTIONS, signature
 
-    linked, names = binding.parse_assembly(""), {}
-    for function in import_module(module).EXPORTS:
+    functions = import_module(module).EXPORTS
+    signatures = {function.__name__: list(map(_item_type, signature(function).args)) for function in functions}
+    linked, names = binding.parse_assembly(_text_constant(SIGNATURES, json.dumps(signatures))), {SIGNATURES: SIGNATURES}
+    for function in functions:
         compiled = numba.cfunc(signature(function), **OPTIONS)(function)
         names[compiled.native_name] = function.__name__
         linked.link_in(binding.parse_assembly(compiled.inspect_llvm()))
@@ -88,6 +110,7 @@ def _main(module: str, triple: str, cpu: str, features: str, form: str) -> None:
     machine = binding.Target.from_triple(triple).create_target_machine(cpu, features, 3, "pic", "small")
     code.triple, code.data_layout = triple, str(machine.target_data)
     # Without "no-builtins", LLVM turns loops into calls to a C library, which a device bundle does not link.
+    # llvmlite has no call that sets such an attribute, so the text is edited.
     text = "\n".join(
         line.replace("{", '"no-builtins" {', 1) if line.startswith("define ") else line
         for line in str(code).splitlines()

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import json
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from exdet.native.bundled import LIBRARIES, open_bundled
 
 RUNTIME_KERNELS = "exdet.kernels.entry"
+SIGNATURES = "exdet_signatures"  # JSON in the machine code: for each function, the item type of each pointer
 _LOADING = threading.Lock()
 
 
@@ -20,23 +22,33 @@ def address(array: np.ndarray) -> ctypes.c_void_p:
 
 
 class Library:
-    """Each attribute is a compiled function, from integers and arrays or their addresses to an integer."""
+    """Each attribute is a compiled function, from integers and arrays or their addresses to an integer.
+
+    Kernels trust their pointers, so an array must be contiguous and hold the items that the kernel declares.
+    """
 
     def __init__(self, address_of: Callable[[str], int]) -> None:
         self._address_of = address_of
+        self._signatures: dict[str, list[str | None]] = json.loads(ctypes.string_at(address_of(SIGNATURES)))
 
     def __getattr__(self, name: str) -> Callable[..., int]:
-        if name.startswith("_"):
+        if name.startswith("_") or name not in self._signatures:
             raise AttributeError(name)
-        entry, function = self._address_of(name), None
+        items = self._signatures[name]
+        kinds = [ctypes.c_void_p if item else ctypes.c_int64 for item in items]
+        function = ctypes.CFUNCTYPE(ctypes.c_int64, *kinds)(self._address_of(name))
+
+        def checked_address(array: np.ndarray, item: str | None) -> ctypes.c_void_p:
+            if array.dtype.str != item or not array.flags.c_contiguous:
+                wanted = f"a contiguous array of {item}" if item else "an integer"
+                raise TypeError(
+                    f"{name} takes {wanted}, not an array of {array.dtype.str} with strides {array.strides}"
+                )
+            return address(array)
 
         def call(*arguments: Any) -> int:
-            nonlocal function
-            values = [address(value) if isinstance(value, np.ndarray) else value for value in arguments]
-            if function is None:
-                kinds = [ctypes.c_void_p if isinstance(value, ctypes.c_void_p) else ctypes.c_int64 for value in values]
-                function = ctypes.CFUNCTYPE(ctypes.c_int64, *kinds)(entry)
-            return function(*values)
+            pairs = zip(arguments, items, strict=True)
+            return function(*[checked_address(x, item) if isinstance(x, np.ndarray) else x for x, item in pairs])
 
         setattr(self, name, call)
         return call

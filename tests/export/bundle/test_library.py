@@ -15,7 +15,7 @@ from exdet.clutter import clutter
 from exdet.frames import as_frame
 from exdet.layout import Descriptor
 from exdet.scanner import Scanner
-from exdet_trainer.methods import METHODS
+from exdet_trainer.options.methods import METHODS
 from export.graph.random_models import random_detector
 from runtime.bounds import sealed
 from runtime.photographs import lenient, photograph

@@ -14,11 +14,11 @@ def records(dtype, count, **fields):
     return result
 
 
-def random_focus(rng):
+def random_cascade(rng):
     count = rng.integers(1, 4)
     width, height = rng.integers(2, 9, (2, count))
-    views = records(
-        layout.VIEW,
+    windows = records(
+        layout.WINDOW,
         count,
         width=width,
         height=height,
@@ -27,21 +27,23 @@ def random_focus(rng):
         overhang_x=rng.integers(width // 2 + 1),
         overhang_y=rng.integers(height // 2 + 1),
         min_size=rng.integers(8, 30, count),
-        gates=rng.integers(1, 5, count),
+        cascade_stages=rng.integers(1, 5, count),
     )
-    view_of = np.repeat(views, views["gates"])[:, None]
-    shape = len(view_of), layout.STUMPS_PER_GATE
-    limits = {"plane": layout.PLANES, "x": view_of["width"], "y": view_of["height"]}
+    window_of = np.repeat(windows, windows["cascade_stages"])[:, None]
+    shape = len(window_of), layout.STUMPS_PER_STAGE
+    limits = {"plane": layout.PLANES, "x": window_of["width"], "y": window_of["height"]}
     places = {f"{name}_{end}": rng.integers(limit, size=shape) for name, limit in limits.items() for end in "ab"}
     top = rng.choice([2, layout.MAX_VOTE])  # small votes make ties
     stumps = records(
         layout.STUMP, shape, **places, split=rng.integers(-20, 20, shape), vote=rng.integers(top + 1, size=shape)
     )
-    totals = np.concatenate([part.sum(axis=1).cumsum() for part in np.split(stumps["vote"], views["gates"].cumsum())])
+    totals = np.concatenate(
+        [part.sum(axis=1).cumsum() for part in np.split(stumps["vote"], windows["cascade_stages"].cumsum())]
+    )
     return {
-        "views": views,
+        "windows": windows,
         "stumps": stumps,
-        "gates": records(layout.GATE, len(totals), floor=0.4 * totals, zero=0.6 * totals),
+        "cascade_stages": records(layout.CASCADE_STAGE, len(totals), reject_below=0.4 * totals, even_odds=0.6 * totals),
     }
 
 
@@ -49,7 +51,7 @@ def random_descriptor(rng, kind, width, height):
     """Its settings, its sections and its number of regions."""
     if kind != Descriptor.LEARNED:
         side, step = rng.integers(2, 9), rng.integers(1, 9)
-        settings = {"region_side": side, "region_step": step, "edge_floor": rng.integers(60)}
+        settings = {"region_side": side, "region_step": step, "edge_threshold": rng.integers(60)}
         sections = {"layers": np.empty(0, layout.LAYER), "weights": np.empty(0), "biases": np.empty(0)}
         return settings, sections, ((width - side) // step + 1) * ((height - side) // step + 1)
     layers = [(2, 1, 0, 16, 6), (3, rng.integers(1, 3), 1, 32, 8)]
@@ -72,14 +74,16 @@ def random_stages(rng, classes, regions, top):
         aspect=256,
         measures=measures,
         trees=trees,
-        floor=np.where(rng.random(count) < 0.3, -200 * np.sqrt(np.arange(count) + 1), -(2**31)),
+        reject_below=np.where(rng.random(count) < 0.3, -200 * np.sqrt(np.arange(count) + 1), -(2**31)),
         vote=rng.choice([0, 0, 70], count),
         parent=np.where(rng.random(count) < 0.5, -1, rng.integers(-1, np.arange(count))),
         nearest=rng.integers(2 * top, size=count),
         farthest=rng.integers(2 * top, 12 * top, count),
     )
-    dead_ends = (stages["parent"] >= 0) & (rng.random(count) < 0.2)  # never met, so their floors must reject nothing
-    stages["farthest"][dead_ends], stages["floor"][dead_ends] = -1, 9999
+    dead_ends = (stages["parent"] >= 0) & (
+        rng.random(count) < 0.2
+    )  # never met, so their thresholds must reject nothing
+    stages["farthest"][dead_ends], stages["reject_below"][dead_ends] = -1, 9999
     total, ends = measures.sum(), np.repeat(measures.cumsum(), trees)[:, None]
     shape = trees.sum(), layout.TREE_LEAVES - 1
     tested = ends - 1 - rng.integers(np.repeat(measures, trees)[:, None], size=shape)
@@ -89,8 +93,8 @@ def random_stages(rng, classes, regions, top):
             layout.MEASURE,
             total,
             region=rng.integers(regions, size=total),
-            lanes=rng.integers(1 << 16, size=total),
-            in_likeness=rng.integers(2, size=total),
+            channels=rng.integers(1 << 16, size=total),
+            in_prototype=rng.integers(2, size=total),
         ),
         "references": rng.integers(top + 1, size=(total, layout.REGION_BYTES)),
         "nodes": records(layout.NODE, shape, measure=tested, split=rng.integers(2 * top, 5 * top, shape)),
@@ -103,13 +107,13 @@ def random_detector(seed, kind):
     classes, (width, height) = int(rng.integers(1, 4)), 2 * rng.integers(4, 12, 2)
     settings, descriptor, regions = random_descriptor(rng, kind, width, height)
     sections = {
-        **random_focus(rng),
+        **random_cascade(rng),
         **descriptor,
         **random_stages(rng, classes, regions, 2 if kind == Descriptor.DIRECTIONS else 100),
-        "nearness": np.empty(0),
+        "proximity": np.empty(0),
         "edge_maps": np.empty((0, 0, 2, layout.EDGE_BATCH)),
-        "refine_weights": rng.integers(-128, 128, (4, regions * layout.REGION_BYTES)),
-        "refine_biases": rng.integers(-9999, 9999, 4),
+        "box_weights": rng.integers(-128, 128, (4, regions * layout.REGION_BYTES)),
+        "box_biases": rng.integers(-9999, 9999, 4),
         "confidence": np.sort(rng.integers(1, layout.CONFIDENCE_UNITS, layout.KNOTS)),
     }
     settings |= {
@@ -119,13 +123,13 @@ def random_detector(seed, kind):
         "patch_margin_x": rng.integers(3),
         "patch_margin_y": rng.integers(3),
         "min_size": 12,
-        "focus_weight": rng.integers(300),
-        "second_look": rng.integers(-200, 200),
-        "mirror_look": rng.integers(2),
-        "candidate_overlap": rng.integers(300, 1025),
-        "merge_overlap": rng.integers(200, 900),
-        "merge_cover": rng.integers(600, 1025),
-        "refine_shift": rng.integers(8, 13),
+        "proposal_weight": rng.integers(300),
+        "rescore_from": rng.integers(-200, 200),
+        "rescore_mirrored": rng.integers(2),
+        "proposal_iou": rng.integers(300, 1025),
+        "nms_iou": rng.integers(200, 900),
+        "nms_containment": rng.integers(600, 1025),
+        "box_shift": rng.integers(8, 13),
     }
     about = {"class_names": list("abc"[:classes]), "exemplars": [{}] * len(sections["stages"]), "training": {}}
     return Detector(Model.assemble(settings, sections, about))

@@ -9,7 +9,9 @@ import pytest
 
 from exdet import ExdetError
 from exdet.cli import main
-from exdet_export.graph import cells, export_onnx, fit, merge, patch, verify
+from exdet_export.graph import export_onnx, fit, judge, nms
+from exdet_export.graph.cascade import cells
+from exdet_export.graph.descriptor import patch
 from exdet_trainer import train
 from scenes import scene
 
@@ -61,8 +63,8 @@ def test_the_person_graph_is_small(tmp_path):
     [
         (cells, "CELL_NOISE", 1),
         (patch, "COLOUR_GAIN", 25),
-        (verify, "MAX_CORRECTION", 50),
-        (merge, "SAME_BOX", 500),
+        (judge, "MAX_BOX_DELTA", 50),
+        (nms, "SAME_BOX_IOU", 500),
         (fit, "BOX_SHIFT", 3),
     ],
 )

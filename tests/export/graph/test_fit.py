@@ -9,7 +9,7 @@ from onnx import helper
 from exdet_export.graph.build import IR_VERSION, OPSET
 from exdet_export.graph.fit import Fit
 from exdet_export.graph.tensor import Graph, Tensor
-from exdet_trainer.geometry import overlap
+from exdet_trainer.geometry import iou
 from scenes import scene
 
 
@@ -63,7 +63,7 @@ def test_boxes_come_back_in_the_frames_own_pixels(client, trained, width, height
     picture, truth, truth_ids = scene(101, 2, width, height)
     frame = cv2.resize(picture, None, fx=zoom, fy=zoom)
     boxes, _, class_ids = client(trained)(frame)
-    overlaps = overlap(truth[:, None] * zoom, boxes)
+    overlaps = iou(truth[:, None] * zoom, boxes)
     assert overlaps.max(axis=1).min() > 0.6
     assert class_ids[overlaps.argmax(axis=1)].tolist() == truth_ids.tolist()
     assert boxes.min() >= 0

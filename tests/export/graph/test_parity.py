@@ -11,7 +11,7 @@ from exdet.layout import CELL_UNITS, Descriptor
 from exdet.model import Model
 from exdet_export.graph.check import clutter
 from exdet_trainer import train
-from exdet_trainer.methods import METHODS
+from exdet_trainer.options.methods import METHODS
 from export.graph.random_models import random_detector
 from scenes import scene
 
@@ -63,20 +63,20 @@ def test_random_models(client, kind):
     assert np.median(counts) > 20
 
 
-@pytest.mark.parametrize("overlap", [30, 1024], ids=["peaks", "candidates"])
+@pytest.mark.parametrize("overlap", [30, 1024], ids=["peaks", "proposals"])
 def test_a_frame_with_more_than_the_runtime_takes(client, overlap):
-    """Where few peaks are suppressed, the limit on candidates binds; where most are, the limit on peaks does."""
+    """Where few peaks are suppressed, the limit on proposals binds; where most are, the limit on peaks does."""
     model = random_detector(0, Descriptor.DIRECTIONS).model
-    gates, stages = model["gates"].copy(), model["stages"].copy()
-    gates["floor"], stages["floor"] = 0, -(2**31)
+    cascade, stages = model["cascade_stages"].copy(), model["stages"].copy()
+    cascade["reject_below"], stages["reject_below"] = 0, -(2**31)
     settings, sections = (
-        {**model.header, "candidate_overlap": overlap},
-        {**model.sections, "gates": gates, "stages": stages},
+        {**model.header, "proposal_iou": overlap},
+        {**model.sections, "cascade_stages": cascade, "stages": stages},
     )
     detector = exdet.Detector(Model.assemble(settings, sections, model.about))
     # Tiles of two cells, searched at that one scale, make every fourth window a peak.
     tiles = np.tile(np.random.default_rng(0).integers(256, size=(8, 8, 3), dtype=np.uint8), (30, 40, 1))
-    height = round(4 * model["views"]["object_height"][0] / CELL_UNITS)
+    height = round(4 * model["windows"]["object_height"][0] / CELL_UNITS)
     assert len(client(detector, min_size=height, max_size=height).agreed([tiles])) > 10
 
 

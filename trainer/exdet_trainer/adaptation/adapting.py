@@ -9,27 +9,25 @@ import numpy as np
 
 from exdet.detector import Detector, load
 from exdet.errors import ExdetError
-from exdet.layout import CONFIDENCE_UNITS, REGION_BYTES, TREE_LEAVES
+from exdet.layout import ALL_CHANNELS, CONFIDENCE_UNITS, NEVER_OVER, REGION_BYTES, TREE_LEAVES
 from exdet.model import Model
 from exdet_export.classifier import Branch, Measure, Stage, Weak
+from exdet_export.editing import edited, with_min_size, with_stages_added
 from exdet_trainer.adaptation.corrections import Correction, learn_corrections, object_regions
-from exdet_trainer.adaptation.looks import Looks, gather_looks
+from exdet_trainer.adaptation.observations import Observations, observe
 from exdet_trainer.data import Dataset, Photo, load_dataset
 from exdet_trainer.data.loading import Paths
 from exdet_trainer.data.wording import counted
-from exdet_trainer.editing import edited, with_min_size, with_stages_added
 from exdet_trainer.evaluation import ModelEvaluation, evaluate_model
 from exdet_trainer.evaluation.classes import match_classes
-from exdet_trainer.exemplars import NEVER_OVER
 from exdet_trainer.geometry import sizes
+from exdet_trainer.mining.matching import SIZE_SLACK
+from exdet_trainer.options.settings import Settings
 from exdet_trainer.report import save_report
-from exdet_trainer.scans import SIZE_SLACK
-from exdet_trainer.settings import Settings
 from exdet_trainer.workers import workers
 
 MOST_AT_ONCE, MOST_IN_ALL = 40, 200  # corrections
 LEAST_OBJECTS, LOWEST_THRESHOLD = 10, 0.1  # for moving the threshold
-_EVERY_LANE = (1 << REGION_BYTES) - 1
 _CAVEAT = "It learned from these photos, so `exdet eval` on others is the real test."
 
 
@@ -89,11 +87,11 @@ def adapt(
         base = edited(base, threshold=round(_threshold(before) * CONFIDENCE_UNITS))
     rng = np.random.default_rng(seed)
     with workers() as map_:
-        looks = gather_looks(base, dataset.photos, rng, map_)
-    corrections = learn_corrections(base, looks, min(MOST_AT_ONCE, room), rng)
+        observations = observe(base, dataset.photos, rng, map_)
+    corrections = learn_corrections(base, observations, min(MOST_AT_ONCE, room), rng)
     added: list[Stage] = []
     for correction in corrections:
-        added += _stages_of(correction, len(stages) + len(added), looks, dataset)
+        added += _stages_of(correction, len(stages) + len(added), observations, dataset)
     record = {"photos": len(dataset.photos), "corrections": MOST_IN_ALL - room + len(corrections)}
     adapted = edited(with_stages_added(base, added), about={"training": {**base.about["training"], "adapted": record}})
     return Adapted(adapted, len(corrections), before)
@@ -120,18 +118,18 @@ def _threshold(result: ModelEvaluation) -> float:
     )
 
 
-def _stages_of(correction: Correction, first: int, looks: Looks, dataset: Dataset) -> list[Stage]:
+def _stages_of(correction: Correction, first: int, observations: Observations, dataset: Dataset) -> list[Stage]:
     """One that measures the distance from the centre, then a branch for each shell. None names a detection."""
-    look = looks[np.array(correction.candidate)]
-    class_id, is_miss = int(look.class_ids), look.signs > 0
+    mistake = observations[np.array(correction.proposal)]
+    class_id, is_miss = int(mistake.class_ids), mistake.signs > 0
     origin = {
         "corrects": "miss" if is_miss else "false alarm",
-        "photo": dataset.photos[int(look.photos)].name,
-        "box": np.rint(look.boxes).astype(int).tolist(),
+        "photo": dataset.photos[int(mistake.photos)].name,
+        "box": np.rint(mistake.boxes).astype(int).tolist(),
     }
     regions = correction.centre.reshape(-1, REGION_BYTES)
-    measures = tuple(Measure(index, _EVERY_LANE, region.tobytes(), True) for index, region in enumerate(regions))
-    stages = [Stage(class_id, 1, origin, [], 0, likeness=measures)]
+    measures = tuple(Measure(index, ALL_CHANNELS, region.tobytes(), True) for index, region in enumerate(regions))
+    stages = [Stage(class_id, 1, origin, [], 0, prototype=measures)]
     moved = (np.arange(len(dataset.class_names)) == class_id) | ~is_miss
     radii = correction.radii.tolist()
     for inner, outer, step in zip([-1, *radii], radii, correction.steps, strict=False):

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exdet_trainer.kernels import kernels
-
-BINS = 64
+from exdet_trainer.kernels import BINS, kernels
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,8 +8,9 @@ import numpy as np
 
 from exdet.layout import TREE_DEPTH, TREE_LEAVES
 from exdet_trainer.boosting.loop import Task
-from exdet_trainer.boosting.table import BINS, Table
+from exdet_trainer.boosting.table import Table
 from exdet_trainer.boosting.variants import Variant
+from exdet_trainer.kernels import BINS
 
 _SEARCH_ORDER = [3, 1, 5, 0, 2, 4, 6]  # of seven sorted edges, as a breadth-first tree
 

@@ -11,10 +11,10 @@ from exdet.errors import ExdetError
 from exdet.files import require_writable
 from exdet_trainer.adaptation import Adapted, adapt
 from exdet_trainer.data import add_data_arguments, load_dataset
-from exdet_trainer.methods import add_method_arguments
-from exdet_trainer.settings import Settings
-from exdet_trainer.trained import Interrupted, Trained
-from exdet_trainer.training import train
+from exdet_trainer.options.methods import add_method_arguments
+from exdet_trainer.options.settings import Settings
+from exdet_trainer.pipeline.trained import Interrupted, Trained
+from exdet_trainer.pipeline.training import train
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--focus-recall",
         type=float,
         metavar="SHARE",
-        help="the share of objects to become candidates; less is faster (default: 0.97)",
+        help="the share of objects to become proposals; less is faster (default: 0.97)",
     )
     group.add_argument("--exemplars", type=int, metavar="N", help="the number of exemplars")
     group.add_argument(

@@ -1,1 +1,1 @@
-"""Learn the filters that turn a patch into the regions in which distances to exemplars are measured."""
+"""Learn the small network that turns a patch into the regions in which distances to exemplars are measured."""

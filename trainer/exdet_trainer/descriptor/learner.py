@@ -1,4 +1,4 @@
-"""Train the filters through a linear head that tells the classes from background and corrects the box."""
+"""Train the descriptor through a linear head that tells the classes from background and regresses the box."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,24 +7,29 @@ import numpy as np
 
 from exdet.model import Model
 from exdet.parallel import Map
-from exdet_export.classifier import Filters, Patch
+from exdet_export.classifier import ConvLayer, Patch
 from exdet_export.quantise import descriptor_scales
-from exdet_trainer.descriptor.batches import Draw, fill_inputs
+from exdet_trainer.descriptor.batches import Batches, draw_batches, fill_inputs
 from exdet_trainer.descriptor.network import Network, Shape
-from exdet_trainer.descriptor.optimiser import State
-from exdet_trainer.shards import Shard
+from exdet_trainer.descriptor.optimiser import State, rate_factors
+from exdet_trainer.design.symmetry import Symmetry
+from exdet_trainer.mining.pool import SamplePool
 
 SHALLOW = (Shape(2, 1, 0, 32), Shape(3, 2, 0, 32), Shape(3, 2, 0, 48), Shape(3, 1, 1, 32))
 DEEP = (*SHALLOW[:2], Shape(3, 1, 1, 32), *SHALLOW[2:])  # better, given the time to train it
 PARTS, PART = 2, 48  # a step's patches come in fixed parts, so that the result does not depend on the cores
 BATCH = PARTS * PART
+CALIBRATION_PATCHES = 6 * PART  # on which the ranges for quantising are measured
 DROPOUT = 0.15
-SMOOTHING = 0.01
-CORRECTION_UNITS, CORRECTION_WEIGHT = 0.1, 0.15
+LABEL_SMOOTHING = 0.01
+BOX_UNITS, BOX_LOSS_WEIGHT = 0.1, 0.15
 
 
 class Learner:
-    def __init__(self, patch: Patch, shapes: tuple[Shape, ...], classes: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, patch: Patch, shapes: tuple[Shape, ...], classes: int, symmetry: Symmetry, rng: np.random.Generator
+    ) -> None:
+        self._symmetry = symmetry
         self._networks = [Network(patch, shapes, PART) for _ in range(PARTS)]
         self._shapes, self._classes, parameters = shapes, classes, []
         for layer in self._networks[0].layers:
@@ -36,22 +41,25 @@ class Learner:
     def train(
         self,
         model: Model,
-        shard: Shard,
-        drawn: Draw,
-        paces: np.ndarray,
+        pool: SamplePool,
+        hardness: np.ndarray,
+        steps: range,
+        total_steps: int,
         rng: np.random.Generator,
         map_: Map,
         tick: Callable[[], object],
-    ) -> list[Filters]:
-        """One step for each pace, a share of the full learning rate."""
+    ) -> list[ConvLayer]:
+        """Take these `steps` of `total_steps`. `hardness` weights the hard negatives in the draw."""
+        drawn = draw_batches(model, pool, hardness, len(steps) * BATCH, self._symmetry, rng)
+        factors = rate_factors(np.array(steps), total_steps)
         if not self.state.steps:
-            self._whiten(shard.patches(model, drawn.samples[:PART]))
+            self._whiten(pool.patches(model, drawn.samples[:PART]))
         rngs = rng.spawn(PARTS)
-        for step, pace in enumerate(paces.tolist()):
-            parts = map_(partial(self._gradients, model, shard, drawn, rngs, step), range(PARTS))
-            self.state.step([np.sum(each, axis=0) for each in zip(*parts, strict=True)], pace)
+        for step, factor in enumerate(factors.tolist()):
+            parts = map_(partial(self._gradients, model, pool, drawn, rngs, step), range(PARTS))
+            self.state.step([np.sum(each, axis=0) for each in zip(*parts, strict=True)], factor)
             tick()
-        return self.filters(self._ranges(shard.patches(model, np.resize(drawn.samples, 6 * PART))))
+        return self.layers(self._ranges(pool.patches(model, np.resize(drawn.samples, CALIBRATION_PATCHES))))
 
     def _whiten(self, patches: np.ndarray) -> None:
         """Start the first filters as the patches' principal directions, each with both signs, at like strength."""
@@ -64,25 +72,27 @@ class Learner:
         weights[:] = np.c_[strongest, -strongest]
 
     def _gradients(
-        self, model: Model, shard: Shard, drawn: Draw, rngs: list[np.random.Generator], step: int, part: int
+        self, model: Model, pool: SamplePool, drawn: Batches, rngs: list[np.random.Generator], step: int, part: int
     ) -> list[np.ndarray]:
         rows = slice((step * PARTS + part) * PART, (step * PARTS + part + 1) * PART)
         network, rng, samples, classes = self._networks[part], rngs[part], drawn.samples[rows], self._classes
         *filters, head, offsets = self.state.parameters
-        fill_inputs(network.inputs, shard.patches(model, samples, drawn.poses[rows]), rng)
+        fill_inputs(network.inputs, pool.patches(model, samples, drawn.poses[rows]), rng)
         descriptors = network.forward(filters)
         kept = (rng.random(descriptors.shape, np.float32) >= DROPOUT) * np.float32(1 / (1 - DROPOUT))
         descriptors = descriptors * kept
         outputs = descriptors @ head + offsets
         errors = np.empty_like(outputs)
-        truth = (samples["class_id"][:, None] == np.arange(classes)) * (1 - SMOOTHING) + SMOOTHING / (classes + 1)
+        truth = (samples["class_id"][:, None] == np.arange(classes)) * (1 - LABEL_SMOOTHING) + LABEL_SMOOTHING / (
+            classes + 1
+        )
         errors[:, :classes] = (_probabilities(outputs[:, :classes]) - truth) * drawn.weights[rows, None]
-        misplaced = np.clip(outputs[:, classes:] - drawn.corrections[rows] / CORRECTION_UNITS, -1, 1)
-        errors[:, classes:] = CORRECTION_WEIGHT * misplaced * (samples["class_id"][:, None] >= 0)
+        misplaced = np.clip(outputs[:, classes:] - drawn.box_deltas[rows] / BOX_UNITS, -1, 1)
+        errors[:, classes:] = BOX_LOSS_WEIGHT * misplaced * (samples["class_id"][:, None] >= 0)
         return [*network.backward(filters, (errors @ head.T) * kept), descriptors.T @ errors, errors.sum(axis=0)]
 
     def _ranges(self, patches: np.ndarray) -> list[np.ndarray]:
-        """Each layer's `reach` and `ceiling` on these patches."""
+        """Each layer's `max_magnitude` and `max_activation` on these patches."""
         network, parameters = self._networks[0], self.state.parameters
         ranges = [np.zeros((2, shape.outputs)) for shape in self._shapes]
         for part in patches.reshape(-1, *network.inputs.shape):
@@ -91,16 +101,16 @@ class Learner:
             for index, layer in enumerate(network.layers):
                 responses = layer.windows() @ parameters[2 * index] + parameters[2 * index + 1]
                 ranges[index] = np.maximum(ranges[index], [np.abs(responses).max(axis=0), responses.max(axis=0)])
-        for _, ceiling in ranges:  # a channel that seldom fires would otherwise be scaled up into noise
-            np.maximum(ceiling, ceiling.mean() / 2, out=ceiling)
+        for _, max_activation in ranges:  # a channel that seldom fires would otherwise be scaled up into noise
+            np.maximum(max_activation, max_activation.mean() / 2, out=max_activation)
         return ranges
 
-    def filters(self, ranges: list[np.ndarray]) -> list[Filters]:
+    def layers(self, ranges: list[np.ndarray]) -> list[ConvLayer]:
         """The layers as they stand. `logits` keeps to the head that goes with them, though training may go on."""
         parameters = self.state.parameters
         self._head = [values[..., : self._classes].copy() for values in parameters[-2:]]
         return [
-            Filters(
+            ConvLayer(
                 weights.reshape(shape.kernel, shape.kernel, -1, shape.outputs).copy(),
                 biases.copy(),
                 shape.stride,
@@ -112,7 +122,7 @@ class Learner:
             )
         ]
 
-    def logits(self, layers: list[Filters], descriptors: np.ndarray) -> np.ndarray:
+    def logits(self, layers: list[ConvLayer], descriptors: np.ndarray) -> np.ndarray:
         """The head's opinion of the runtime's descriptors, for each class against background."""
         head, offsets = self._head
         scales = np.resize(descriptor_scales(layers), len(head)).astype(np.float32)

@@ -1,6 +1,7 @@
 """The descriptor's layers in real numbers, forwards and backwards, on a fixed number of patches."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,21 @@ class Shape:
     stride: int
     padding: int
     outputs: int
+
+
+class Matrix(NamedTuple):
+    """A view of an array through tables of offsets, which makes a convolution a matrix product without a copy."""
+
+    values: np.ndarray
+    rows: np.ndarray
+    columns: np.ndarray  # of a product's result, the first of each 16
+
+
+def multiply(out: Matrix, a: Matrix, b: np.ndarray, b_rows: np.ndarray, biases: np.ndarray | None = None) -> None:
+    """`out += a @ b`, or with biases, `out = relu(a @ b + biases)`."""
+    sizes = len(out.rows), len(out.columns), len(a.columns)
+    activation = (b, False) if biases is None else (biases, True)
+    kernels().multiply(*out, *a, b, b_rows, *sizes, *activation)
 
 
 class Layer:
@@ -38,54 +54,31 @@ class Layer:
         self.fan_in = shape.kernel**2 * depth
 
     def forward(self, weights: np.ndarray, biases: np.ndarray) -> None:
-        _multiply(
-            self.outputs,
-            self._places,
-            self._blocks,
-            self.inputs,
-            self._corners,
-            self._taps,
-            weights,
-            self._weight_rows,
-            biases,
+        outputs, windows = (
+            Matrix(self.outputs, self._places, self._blocks),
+            Matrix(self.inputs, self._corners, self._taps),
         )
+        multiply(outputs, windows, weights, self._weight_rows, biases)
 
     def backward(self, weights: np.ndarray, below: "Layer | None") -> list[np.ndarray]:
         """From `gradients`, the gradients of the weights and biases; and set those of the layer below."""
-        of_weights, of_biases, depth = (
-            np.zeros_like(weights),
-            np.empty(self.shape.outputs, np.float32),
-            self.shape.outputs,
-        )
+        depth = self.shape.outputs
+        of_weights, of_biases = np.zeros_like(weights), np.empty(depth, np.float32)
         kernels().pass_active(self.gradients, self.outputs, self.outputs.size // depth, depth, of_biases)
         for start in range(0, len(self._places), STRETCH):
             corners, places = self._corners[start : start + STRETCH], self._places[start : start + STRETCH]
-            _multiply(
-                of_weights, self._weight_rows, self._blocks, self.inputs, self._taps, corners, self.gradients, places
-            )
+            windows_transposed = Matrix(self.inputs, self._taps, corners)
+            multiply(Matrix(of_weights, self._weight_rows, self._blocks), windows_transposed, self.gradients, places)
         if below:
             below.gradients.fill(0)
-            turned, turned_rows = np.ascontiguousarray(weights.T), self._channels * len(self._taps)
-            _multiply(
-                below.gradients,
-                self._corners,
-                self._tap_blocks,
-                self.gradients,
-                self._places,
-                self._channels,
-                turned,
-                turned_rows,
-            )
+            of_windows = Matrix(below.gradients, self._corners, self._tap_blocks)
+            of_outputs = Matrix(self.gradients, self._places, self._channels)
+            multiply(of_windows, of_outputs, np.ascontiguousarray(weights.T), self._channels * len(self._taps))
         return [of_weights, of_biases]
 
     def windows(self) -> np.ndarray:
         """What the filters see at each position, as rows."""
         return self.inputs.ravel()[self._corners[:, None] + self._taps]
-
-
-def _multiply(*arrays: np.ndarray) -> None:
-    out, rows, blocks, _, _, terms, _, _, *biases = arrays
-    kernels().multiply(*arrays[:8], len(rows), len(blocks), len(terms), biases[0] if biases else out, len(biases))
 
 
 class Network:

@@ -1,12 +1,14 @@
-"""Gradient steps. Filters take orthogonalised ones (Muon; Jordan et al., 2024), which learn in far fewer steps."""
+"""Gradient steps. Convolutions take orthogonalised ones (Muon; Jordan et al., 2024), which learn in far fewer steps."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-FILTER_RATE, FILTER_DECAY = 0.03, 0.015
-OTHER_RATE, OTHER_DECAY = 0.002, 0.3
+MUON_RATE, MUON_DECAY = 0.03, 0.015
+ADAM_RATE, ADAM_DECAY = 0.002, 0.3
 MOMENTUM = 0.85
+SQUARE_RATE = 0.02  # 1 less Adam's second beta
+WARM_UP_STEPS = 30
 
 
 @dataclass(eq=False)
@@ -22,23 +24,30 @@ class State:
     def starting_at(cls, parameters: list[np.ndarray]) -> "State":
         return cls(parameters, [np.zeros_like(p) for p in parameters], [np.zeros_like(p) for p in parameters])
 
-    def step(self, gradients: list[np.ndarray], pace: float) -> None:
+    def arrays(self) -> dict[str, np.ndarray]:
+        """By their names in a checkpoint. They are not copies."""
+        kinds = {"parameters": self.parameters, "means": self.means, "squares": self.squares}
+        return {f"{kind}{index}": values for kind, arrays in kinds.items() for index, values in enumerate(arrays)}
+
+    def step(self, gradients: list[np.ndarray], rate_factor: float) -> None:
         self.steps += 1
         for index, (values, mean, square) in enumerate(zip(self.parameters, self.means, self.squares, strict=True)):
             gradient = gradients[index]
             mean += (1 - MOMENTUM) * (gradient - mean)
             if values.ndim == 2 and index < len(gradients) - 2:
-                values *= 1 - pace * FILTER_RATE * FILTER_DECAY
-                values -= pace * FILTER_RATE * _orthogonalised(MOMENTUM * mean + (1 - MOMENTUM) * gradient)
+                values *= 1 - rate_factor * MUON_RATE * MUON_DECAY
+                values -= rate_factor * MUON_RATE * _orthogonalised(MOMENTUM * mean + (1 - MOMENTUM) * gradient)
             else:  # Adam
-                square += 0.02 * (gradient * gradient - square)
-                values *= 1 - pace * OTHER_RATE * OTHER_DECAY * (values.ndim == 2)
-                values -= pace * OTHER_RATE * mean / (np.sqrt(square / (1 - 0.98**self.steps)) + 1e-8)
+                square += SQUARE_RATE * (gradient * gradient - square)
+                values *= 1 - rate_factor * ADAM_RATE * ADAM_DECAY * (values.ndim == 2)
+                values -= (
+                    rate_factor * ADAM_RATE * mean / (np.sqrt(square / (1 - (1 - SQUARE_RATE) ** self.steps)) + 1e-8)
+                )
 
 
-def paces_at(steps: np.ndarray, total: int) -> np.ndarray:
-    """The share of the full rate at these of `total` steps: a short warm-up, then a straight fall to nearly nothing."""
-    return np.minimum((steps + 1) / 30, 1.02 - steps / total)
+def rate_factors(steps: np.ndarray, total: int) -> np.ndarray:
+    """The learning-rate factor at these of `total` steps: a short warm-up, then a linear decay to nearly nothing."""
+    return np.minimum((steps + 1) / WARM_UP_STEPS, 1.02 - steps / total)
 
 
 def _orthogonalised(tall: np.ndarray) -> np.ndarray:

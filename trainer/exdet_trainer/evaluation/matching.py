@@ -4,8 +4,10 @@ from enum import IntEnum
 
 import numpy as np
 
-MATCH_OVERLAP = 0.5
-CALIBRATION_OVERLAP = 0.3
+from exdet_trainer.geometry import areas, intersection, sizes
+
+MATCH_IOU = 0.5
+CALIBRATION_IOU = 0.3
 
 
 class Outcome(IntEnum):
@@ -25,9 +27,8 @@ def pairs_within_groups(found_groups: np.ndarray, object_groups: np.ndarray) -> 
 
 def overlaps(found: np.ndarray, objects: np.ndarray, ignore: np.ndarray) -> np.ndarray:
     """Row by row, intersection over union; for an ignored region, the share of the detection inside it."""
-    sides = np.minimum(found[:, 2:], objects[:, 2:]) - np.maximum(found[:, :2], objects[:, :2])
-    inside = np.maximum(sides[:, 0], 0) * np.maximum(sides[:, 1], 0)
-    return inside / np.maximum(_areas(found) + np.where(ignore, 0, _areas(objects) - inside), 1e-9)
+    inside = intersection(found, objects)
+    return inside / np.maximum(areas(found) + np.where(ignore, 0, areas(objects) - inside), 1e-9)
 
 
 def overlapping_pairs(
@@ -72,15 +73,7 @@ def with_aspect(boxes: np.ndarray, aspect: float) -> np.ndarray:
 
 def refitted(boxes: np.ndarray, found: np.ndarray, objects: np.ndarray) -> np.ndarray:
     """`boxes` after the median shift and stretch that takes each row of `found` to that row of `objects`."""
-    shift = np.median((objects[:, :2] - found[:, :2]) / _sizes(found), axis=0)
-    stretch = np.median(_sizes(objects) / _sizes(found), axis=0)
-    starts = boxes[:, :2] + shift * _sizes(boxes)
-    return np.hstack([starts, starts + stretch * _sizes(boxes)])
-
-
-def _sizes(boxes: np.ndarray) -> np.ndarray:
-    return boxes[:, 2:] - boxes[:, :2]
-
-
-def _areas(boxes: np.ndarray) -> np.ndarray:
-    return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
+    shift = np.median((objects[:, :2] - found[:, :2]) / sizes(found), axis=0)
+    stretch = np.median(sizes(objects) / sizes(found), axis=0)
+    starts = boxes[:, :2] + shift * sizes(boxes)
+    return np.hstack([starts, starts + stretch * sizes(boxes)])

@@ -98,13 +98,13 @@ def evaluate(
         return matching.overlapping_pairs(found_boxes, found_groups, object_boxes, object_groups, objects.ignore, least)
 
     if calibrate:
-        _calibrate(found_boxes, found, objects, *pairs(matching.CALIBRATION_OVERLAP)[:2])
+        _calibrate(found_boxes, found, objects, *pairs(matching.CALIBRATION_IOU)[:2])
     if aspect:
         found_boxes = matching.with_aspect(found_boxes, aspect)
         # An ignored region may be a whole crowd, so it keeps its width.
         object_boxes[~objects.ignore] = matching.with_aspect(object_boxes[~objects.ignore], aspect)
 
-    found_rows, object_rows, overlap = pairs(matching.MATCH_OVERLAP)
+    found_rows, object_rows, overlap = pairs(matching.MATCH_IOU)
     real = ~objects.ignore[object_rows]
     claims = matching.claim_objects(found_rows[real], object_rows[real], overlap[real])
     hits, their_objects = np.array(list(claims.items()), int).reshape(-1, 2).T

@@ -2,6 +2,8 @@
 
 from exdet.native.library import Library, library
 
+BINS = 64  # of a histogram
+
 
 def kernels() -> Library:
     return library("exdet_trainer.kernels.entry")

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from exdet.kernels.describe import describe, grid_bytes
+from exdet.kernels.descriptor.describe import describe, grid_bytes
+from exdet.kernels.descriptor.patch import cut_patch
 from exdet.kernels.exemplars import distance, run_stages
-from exdet.kernels.language import Bytes, Int32s, Int64s, Words, as_type, kernel
-from exdet.kernels.patch import cut_patch
-from exdet.kernels.records import Poses, header_of
+from exdet.kernels.language import Bytes, Int32s, Int64s, Words, kernel
+from exdet.kernels.records import Measures, Poses, header_of
 from exdet.kernels.vectors import load, store
-from exdet.layout import MEASURE, PATCH_DEPTH, REGION_BYTES
+from exdet.layout import PATCH_DEPTH, REGION_BYTES
 
 
 @kernel
@@ -53,22 +53,24 @@ def map_edges(model: Bytes, patches: Bytes, count: int, scratch: Bytes, out: Byt
     return 0
 
 
-def score_descriptors(model: Bytes, descriptors: Bytes, count: int, scratch: Int32s, apart: Int32s, out: Int32s) -> int:
-    """Fill `apart`, of (samples, stages), and `out`, of (samples, classes), as `run_stages` does."""
+def score_descriptors(
+    model: Bytes, descriptors: Bytes, count: int, scratch: Int32s, distances: Int32s, out: Int32s
+) -> int:
+    """Fill `distances`, of (samples, stages), and `out`, of (samples, classes), as `run_stages` does."""
     header = header_of(model)
     for index in range(count):
         descriptor = descriptors + index * header.descriptor_bytes
-        run_stages(model, descriptor, apart + index * header.stages, out + index * header.classes, scratch)
+        run_stages(model, descriptor, distances + index * header.stages, out + index * header.classes, scratch)
     return 0
 
 
 def measure_regions(
-    descriptors: Bytes, count: int, size: int, measures: Bytes, references: Bytes, measure_count: int, out: Words
+    descriptors: Bytes, count: int, size: int, measures: Measures, references: Bytes, measure_count: int, out: Words
 ) -> int:
     """Fill `out`, of (measures, samples)."""
     for number in range(measure_count):
-        measure = as_type(measures, MEASURE)[number]
-        regions, lanes = descriptors + measure.region * REGION_BYTES, np.int64(measure.lanes)
+        measure = measures[number]
+        regions, channels = descriptors + measure.region * REGION_BYTES, np.int64(measure.channels)
         for index in range(count):
-            out[number * count + index] = distance(regions + index * size, references + number * REGION_BYTES, lanes)
+            out[number * count + index] = distance(regions + index * size, references + number * REGION_BYTES, channels)
     return 0

@@ -2,7 +2,7 @@
 
 from exdet.kernels.language import Bytes, Floats, Int32s
 from exdet.kernels.vectors import load, store
-from exdet_trainer.boosting.table import BINS
+from exdet_trainer.kernels import BINS
 
 
 def sum_by_bin(

@@ -10,24 +10,16 @@ _TILE_SUMS = _TILE * 16
 
 
 def multiply(
-    out: Floats,
-    out_rows: Int32s,
-    out_blocks: Int32s,
-    a: Floats,
-    a_rows: Int32s,
-    a_terms: Int32s,
-    b: Floats,
-    b_terms: Int32s,
-    rows: int,
-    blocks: int,
-    terms: int,
-    biases: Floats,
-    activate: int,
-) -> int:
-    """Add `sum over t: a[a_rows[r] + a_terms[t]] * b[b_terms[t] + 16 j + i]` to
-    `out[out_rows[r] + out_blocks[j] + i]`.
+    out: Floats, out_rows: Int32s, out_blocks: Int32s,
+    a: Floats, a_rows: Int32s, a_terms: Int32s,
+    b: Floats, b_terms: Int32s,
+    rows: int, blocks: int, terms: int,
+    biases: Floats, activate: int,
+) -> int:  # fmt: skip
+    """`out += a @ b`, or with `activate`, `out = relu(a @ b + biases)`. `descriptor.network.multiply` calls it.
 
-    With `activate`, the result is instead the positive part of that sum plus `biases`.
+    Item (r, t) of `a` is `a[a_rows[r] + a_terms[t]]`. The columns of `b` are contiguous, and those of `out` are so in
+    blocks of 16.
     """
     sources, sums = local(np.int64, _TILE), local(np.float32, _TILE_SUMS)
     for first in range(0, rows, _TILE):

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from exdet.layout import REGION_BYTES, Descriptor
+from exdet.abi import Step
+from exdet.layout import NEVER_OVER, REGION_BYTES
 from exdet.model import Model
+from exdet_export.editing import with_min_size
+from exdet_export.quantise import descriptor_shape
 from exdet_trainer.data import Photo
-from exdet_trainer.editing import with_first_stages, with_min_size
 from exdet_trainer.evaluation import ModelEvaluation, Outcome
-from exdet_trainer.exemplars import NEVER_OVER
 from exdet_trainer.geometry import around, centres, sizes
-from exdet_trainer.inspecting import Inspector
+from exdet_trainer.mining.inspector import descriptors_in, run_until
 from exdet_trainer.report.pictures import Picture, cut_out
 
 MOST_REGIONS = 5  # drawn on one exemplar
@@ -40,7 +41,7 @@ def exhibits(model: Model, result: ModelEvaluation, sources: Sequence[Photo], mo
     for stage in np.argsort(-counts[: len(stages)], kind="stable").tolist():
         origin = model.about["exemplars"][stage]
         own = _source(origin, sources)
-        if len(shown) == most or not stages[stage]["closeness"] or not (own or counts[stage]):
+        if len(shown) == most or not stages[stage]["distance_weight"] or not (own or counts[stage]):
             continue
         if own:
             photo, box = own
@@ -89,26 +90,14 @@ def _as_learned(model: Model, stage: int, image: np.ndarray) -> np.ndarray:
     corners = np.c_[side * np.arange(len(copies)), np.zeros(len(copies), int)]
     for copy, (left, _) in zip(copies, corners, strict=True):
         strip[: patch[1], left : left + patch[0]] = cv2.resize(copy, patch.tolist(), interpolation=cv2.INTER_AREA)
-    inspector = Inspector()
-    inspector.judge(with_min_size(with_first_stages(model, 0), 1), strip)
-    regions = inspector.descriptors(around(corners + patch / 2, inner)).reshape(len(copies), -1, REGION_BYTES)
+    workspace = run_until(Step.PYRAMID, with_min_size(model, 1), strip)
+    regions = descriptors_in(workspace, model, around(corners + patch / 2, inner)).reshape(
+        len(copies), -1, REGION_BYTES
+    )
     first = model["stages"]["measures"][:stage].sum()
     rows = first + np.flatnonzero(model["measures"]["from_exemplar"][first:][: model["stages"]["measures"][stage]])
-    apart = np.abs(regions[:, model["measures"]["region"][rows]].astype(int) - model["references"][rows])
-    return copies[apart.sum(axis=(1, 2)).argmin()]
-
-
-def _grid(model: Model) -> np.ndarray:
-    """The columns and rows of the descriptor. An edge map is matched whole."""
-    header, (patch, _) = model.header, _patch_sides(model)
-    if header["descriptor"] == Descriptor.EDGES:
-        return np.ones(2, int)
-    if header["descriptor"] != Descriptor.LEARNED:
-        return (patch - header["region_side"]) // header["region_step"] + 1
-    grid = patch // 2
-    for layer in model["layers"]:
-        grid = (grid + 2 * layer["padding"] - layer["kernel"]) // layer["stride"] + 1
-    return grid
+    differences = np.abs(regions[:, model["measures"]["region"][rows]].astype(int) - model["references"][rows])
+    return copies[differences.sum(axis=(1, 2)).argmin()]
 
 
 def _regions(model: Model, stage: int) -> tuple[np.ndarray, np.ndarray]:
@@ -118,7 +107,7 @@ def _regions(model: Model, stage: int) -> tuple[np.ndarray, np.ndarray]:
     nodes, swings = model["nodes"][trees], np.ptp(model["leaves"][trees].astype(float), axis=1).max(axis=1)
     measures = model["measures"][nodes["measure"]]
     is_tested = (nodes["split"] < NEVER_OVER) & (measures["from_exemplar"] > 0)
-    grid = _grid(model)
+    grid = np.array(descriptor_shape(model.header, model.sections)[:2])
     cells = measures["region"].astype(int) * REGION_BYTES * grid.prod() // model.header["descriptor_bytes"]
     shares = swings[:, None] * is_tested / np.maximum(is_tested.sum(axis=1, keepdims=True), 1)
     weights = np.bincount(cells.ravel(), shares.ravel(), grid.prod())

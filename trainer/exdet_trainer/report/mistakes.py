@@ -8,10 +8,10 @@ import numpy as np
 
 from exdet_trainer.data import Photo
 from exdet_trainer.evaluation import ModelEvaluation, Outcome
-from exdet_trainer.evaluation.matching import MATCH_OVERLAP
-from exdet_trainer.geometry import overlap
+from exdet_trainer.evaluation.matching import MATCH_IOU
+from exdet_trainer.geometry import iou
 
-NEAR_OVERLAP = 0.2
+NEAR_IOU = 0.2
 MOST_EXPLAINED = 2000  # of each kind; with more, an even sample stands for the rest
 
 
@@ -48,7 +48,7 @@ def misses_of(result: ModelEvaluation) -> list[Mistake]:
             cause = Cause.SMALL
         elif confidence[row]:
             cause = Cause.WEAK
-        elif (overlap(box, shown.xyxy[others]) >= MATCH_OVERLAP).any():
+        elif (iou(box, shown.xyxy[others]) >= MATCH_IOU).any():
             cause = Cause.CLASS
         else:
             gap = min(*box[:2], photo.width - box[2], photo.height - box[3])
@@ -63,11 +63,11 @@ def false_alarms_of(result: ModelEvaluation) -> list[Mistake]:
     found = []
     for row in _some(np.flatnonzero((judged.outcome == Outcome.FALSE) & (judged.confidence >= result.threshold))):
         photo, box, class_id = result.dataset.photos[judged.photo[row]], judged.xyxy[row], int(judged.class_id[row])
-        overlaps, is_own = overlap(box, photo.boxes), photo.class_ids == class_id
-        if (overlaps[~is_own] >= MATCH_OVERLAP).any():
+        overlaps, is_own = iou(box, photo.boxes), photo.class_ids == class_id
+        if (overlaps[~is_own] >= MATCH_IOU).any():
             cause = Cause.CLASS
         else:
-            cause = Cause.PLACE if (overlaps[is_own] >= NEAR_OVERLAP).any() else Cause.BACKGROUND
+            cause = Cause.PLACE if (overlaps[is_own] >= NEAR_IOU).any() else Cause.BACKGROUND
         found.append(Mistake(photo, box, class_id, float(judged.confidence[row]), cause))
     return found
 
@@ -76,7 +76,7 @@ def distinct(mistakes: Sequence[Mistake], most: int) -> list[Mistake]:
     """The first so many, less those that repeat one in another frame of a video."""
     kept: list[Mistake] = []
     for mistake in mistakes:
-        repeats = (overlap(mistake.box, other.box) > MATCH_OVERLAP for other in kept if _share_a_clip(mistake, other))
+        repeats = (iou(mistake.box, other.box) > MATCH_IOU for other in kept if _share_a_clip(mistake, other))
         if len(kept) < most and not any(repeats):
             kept.append(mistake)
     return kept

@@ -61,7 +61,7 @@ def save_report(
         charts=[*drawn, charts.exemplar_chart(errors)] if errors else [],
         plot=(charts.WIDTH, charts.HEIGHT),
         tried=tried,
-        exemplars=np.count_nonzero(detector.model["stages"]["closeness"]),
+        exemplars=np.count_nonzero(detector.model["stages"]["distance_weight"]),
         advice=list(advise(detector, result, misses, false_alarms, errors)),
         exhibits=exhibits(detector.model, result, [*trained_on, *photos], 2 * shown),
         misses=[(each, mistake_picture(each, "miss")) for each in distinct(misses, shown)],

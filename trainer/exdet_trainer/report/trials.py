@@ -9,7 +9,7 @@ import numpy as np
 
 from exdet.detections import Detections
 from exdet.detector import Detector
-from exdet_trainer.editing import with_first_stages
+from exdet_export.editing import with_first_stages
 from exdet_trainer.evaluation import ModelEvaluation, evaluate
 
 TIMING_SECONDS, MOST_TIMED = 0.15, 20
@@ -39,7 +39,7 @@ def frame_time(detector: Detector, result: ModelEvaluation) -> FrameTime:
 
 def errors_by_exemplars(detector: Detector, result: ModelEvaluation) -> tuple[dict[int, float], int]:
     """1 - AP50 with only the first so many exemplars, and the number of photos that it was measured on."""
-    ends = np.r_[0, 1 + np.flatnonzero(detector.model["stages"]["closeness"])]  # corrections are not exemplars
+    ends = np.r_[0, 1 + np.flatnonzero(detector.model["stages"]["distance_weight"])]  # corrections are not exemplars
     counts = sorted({round(share * (len(ends) - 1)) for share in EXEMPLAR_SHARES})
     detectors = {count: Detector(with_first_stages(detector.model, ends[count])) for count in counts}
     # Large objects are searched for at a coarser scale anyway, and JPEG decodes to that much faster.

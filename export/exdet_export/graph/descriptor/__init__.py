@@ -1,0 +1,1 @@
+"""From boxes in the pyramid to their descriptors."""

@@ -1,0 +1,1 @@
+"""From a box in the pyramid to its descriptor."""

@@ -1,0 +1,169 @@
+import re
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from playwright import sync_api as playwright
+
+import exdet
+import scenes
+from exdet.abi import Step
+from exdet.cli import main
+from exdet.detections import Detections
+from exdet_export.editing import edited
+from exdet_trainer.commands import train as train_command
+from exdet_trainer.data import Dataset, Photo
+from exdet_trainer.evaluation import ModelEvaluation, evaluate, evaluate_model
+from exdet_trainer.mining.inspector import descriptors_in, run_until
+from exdet_trainer.report import gallery, pictures, save_report, trials
+from exdet_trainer.report.mistakes import Cause, false_alarms_of, misses_of
+
+MARKUP = "<img src=x onerror=alert(1)>\"'&{{7*7}}"
+
+
+def staged(folder, class_names, objects, found, size=(400, 300), photos=1):
+    """A result in which each photo has these (class, box) objects and (class, box, confidence) detections."""
+    cv2.imwrite(str(folder / "photo.jpg"), cv2.resize(scenes.background(np.random.default_rng(0)), size))
+    boxes, class_ids = np.float32([box for _, box in objects]).reshape(-1, 4), np.int32([i for i, _ in objects])
+    photo = Photo(folder / "photo.jpg", f"{MARKUP}.jpg", *size, boxes, class_ids, np.zeros(len(boxes), bool))
+    columns = np.float32([f[1] for f in found]), np.float32([f[2] for f in found]), np.int32([f[0] for f in found])
+    detections = Detections(*columns, exemplar_id=np.zeros(len(found), np.int32))
+    dataset = Dataset([photo] * photos, class_names, notes=[MARKUP])
+    return ModelEvaluation(evaluate(dataset.photos, [detections] * photos, class_names), dataset, 0.5, 40)
+
+
+def renamed(detector, names):
+    leaves = detector.model["leaves"][..., np.arange(len(names)) % 2]
+    return exdet.Detector(edited(detector.model, {"leaves": leaves}, {"class_names": names}))
+
+
+@pytest.fixture
+def muddle(tmp_path):
+    """One hit, and one mistake of each cause."""
+    hit, weak, confused = [20, 20, 70, 70], [100, 20, 150, 70], [200, 20, 250, 70]
+    others = [20, 100, 40, 120], [350, 100, 400, 160], [100, 100, 170, 170]
+    found = [(0, hit, 0.99), (1, confused, 0.9), (0, [35, 30, 95, 80], 0.8), (0, [200, 200, 250, 250], 0.7)]
+    objects = [(0, box) for box in (hit, weak, confused, *others)]
+    return staged(tmp_path, [MARKUP, "tower"], objects, [*found, (0, weak, 0.3)])
+
+
+def test_mistakes_come_worst_first_with_their_causes(muddle):
+    assert [miss.cause for miss in misses_of(muddle)] == [Cause.UNSEEN, Cause.CUT, Cause.CLASS, Cause.SMALL, Cause.WEAK]
+    assert [alarm.cause for alarm in false_alarms_of(muddle)] == [Cause.CLASS, Cause.PLACE, Cause.BACKGROUND]
+
+
+def test_the_page_in_a_browser(trained, muddle, tmp_path, program):
+    trained.save_report(tmp_path / "trained.html")
+    save_report(tmp_path / "muddle.html", renamed(trained, muddle.dataset.class_names), muddle)
+    with playwright.sync_playwright() as driver:
+        tab = driver.chromium.launch(executable_path=program("chromium")).new_page()
+        requests, complaints = [], []
+        tab.on("request", lambda request: requests.append(request.url))
+        tab.on("console", lambda message: complaints.append(message.text))
+        tab.goto((tmp_path / "trained.html").as_uri())
+        assert tab.inner_text("#ap50") == f"{100 * trained.validation.ap50:.1f}"
+        assert re.fullmatch(r"\d+\.\d ms", tab.inner_text("#frame-time"))
+        assert tab.locator(".chart").count() == 3
+        assert tab.locator("#exemplars figure").count() == min(trained.model.header["stages"], 24)
+        assert "stand-in" not in tab.inner_text("#exemplars") and tab.locator("#exemplars .region").count() > 0
+        decode = "async e => { const i = new Image(); i.src = e.href.baseVal; await i.decode(); return i.height }"
+        assert tab.locator("#exemplars image").first.evaluate(decode) > 50
+
+        tab.goto((tmp_path / "muddle.html").as_uri())
+        assert tab.locator("#misses b").all_text_contents() == [MARKUP] * 4 + [f"{MARKUP} 0.30"]
+        assert tab.locator("#false-alarms small").first.get_attribute("title") == f"{MARKUP}.jpg"
+        assert tab.locator("img").count() == 0
+        assert tab.locator(".chart circle").first.get_attribute("transform") == "translate(50,165)"  # 1 in 6, 1 in 4
+        tab.set_viewport_size({"width": 360, "height": 700})
+        assert tab.evaluate("document.documentElement.scrollWidth") == 360
+        assert complaints == [] and sum(not url.startswith("data:") for url in requests) == 2
+
+
+@pytest.mark.parametrize(
+    ("objects", "found", "advice"),
+    [
+        ([(0, [200, 20, 236, 56])], [], "--min-size 36"),
+        ([(0, [200, 20, 260, 80])], [(0, [200, 20, 260, 80], 0.305)], "--threshold 0.30</code> finds 100%"),
+        ([], [(0, [200, 20, 260, 80], 0.6)], "--negatives"),
+        ([], [(1, [20, 20, 70, 70], 0.6)], "wrong class"),
+        ([(1, [200, 20, 260, 80])], [], "other classes: tower"),
+        ([], [], "Few mistakes"),
+    ],
+)
+def test_advice_follows_from_the_results(trained, tmp_path, objects, found, advice):
+    hit = [20, 20, 70, 70]
+    result = staged(tmp_path, trained.class_names, [(0, hit), *objects], [(0, hit, 0.9), *found])
+    save_report(tmp_path / "report.html", trained, result)
+    page = (tmp_path / "report.html").read_text()
+    assert advice in page
+    assert ("Few mistakes" in page, "--negatives" in page) == (advice == "Few mistakes", advice == "--negatives")
+
+
+def test_many_classes_and_large_photos_keep_it_small(trained, tmp_path):
+    names = [f"class {number}" for number in range(30)]
+    corners = [(180 * (n % 20), 190 * (n // 20)) for n in range(300)]
+    objects = [(n % 30, [x, y, x + 150, y + 150]) for n, (x, y) in enumerate(corners)]
+    found = [((class_id + n % 2) % 30, box, 1 - n / 400) for n, (class_id, box) in enumerate(objects)]
+    result = replace(staged(tmp_path, names, objects, found, size=(4000, 3000), photos=20), min_size=140)
+    save_report(tmp_path / "report.html", renamed(trained, names), result)
+    page = (tmp_path / "report.html").read_text()
+    assert len(page) < 300_000 and all(f"<td>{name}<" in page for name in names)
+
+
+def test_a_picture_shows_its_box_at_any_size(tmp_path):
+    image = np.zeros((3000, 4000, 3), np.uint8)
+    image[1000:2000, 1500:2500] = 255
+    cv2.imwrite(str(tmp_path / "square.jpg"), image)
+    photo = Photo(tmp_path / "square.jpg", "", 4000, 3000, np.empty((0, 4)), np.empty(0), np.empty(0))
+    for reach in (40, 1000):
+        cut, _ = pictures.cut_out(photo, np.array([1500 - reach, 1000 - reach, 1500 + reach, 1000 + reach]))
+        assert np.argwhere(cut[..., 0] > 160).min(axis=0).tolist() == [pictures.SIDE // 2] * 2
+
+
+def test_an_exemplar_is_shown_the_way_round_that_it_was_learned():
+    model = exdet.load("person").model
+    model = edited(model, about={"training": {"settings": {"mirror": True, "turn": True}}})
+    patch, inner = gallery._patch_sides(model)
+    image = scenes.background(np.random.default_rng(3))
+    workspace = run_until(Step.PYRAMID, model, image)
+    descriptor = descriptors_in(workspace, model, gallery.around(np.array([[100, 100]]) + patch / 2, inner))
+    model = edited(model, {"references": descriptor.reshape(-1, 16)[model["measures"]["region"]]})
+    learned = image[100 : 100 + patch[1], 100 : 100 + patch[0]]
+    for shown in (learned, learned[:, ::-1], np.rot90(learned)):
+        assert np.array_equal(gallery._as_learned(model, 1, shown), learned)
+
+
+def test_the_error_with_all_exemplars_is_the_models_own(trained, synthetic_set, monkeypatch):
+    monkeypatch.setattr(trials, "EXEMPLAR_SECONDS", 1e9)
+    result = evaluate_model(trained, synthetic_set)
+    errors, photos = trials.errors_by_exemplars(trained, result)
+    assert (photos, errors[trained.model.header["stages"]]) == (40, 1 - result.evaluation.ap50)
+    assert errors[0] >= 0.5  # the focus of attention alone knows one class of two
+
+
+def test_eval_writes_it_with_stand_ins_and_spares_its_inputs(trained, tmp_path, capsys):
+    labels = scenes.write_coco(tmp_path, range(700, 705), classes=2, name="test.json")
+    trained.save(tmp_path / "model.exd")
+    command = ["eval", str(tmp_path / "model.exd"), str(labels), "--report"]
+    assert main([*command, str(tmp_path / "report.html")]) == 0
+    assert re.search(r"on 5 photos\s+with 10 objects.*stand-in", (tmp_path / "report.html").read_text(), re.S)
+    assert main([*command, str(labels)]) == 1
+    assert "one of the input files" in capsys.readouterr().err
+
+
+def test_a_report_that_cannot_be_written_does_not_cost_the_model(trained, synthetic_set, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(train_command, "train", lambda *_, **__: trained)
+    (tmp_path / "blocked.html").mkdir()
+    for name in ("blocked", "free"):
+        assert main(["train", str(synthetic_set), "-o", str(tmp_path / f"{name}.exd")]) == 0
+        assert exdet.load(tmp_path / f"{name}.exd").class_names == ["ring", "tower"]
+    assert "the model is saved, but has no report: cannot write" in capsys.readouterr().err
+    assert "What to try next" in (tmp_path / "free.html").read_text()
+
+
+def test_with_no_photos_held_out_it_still_shows_the_exemplars(trained, tmp_path):
+    nothing = ModelEvaluation(evaluate([], [], trained.class_names), Dataset([], trained.class_names), 0.5, 40)
+    save_report(tmp_path / "report.html", trained, nothing, trained_on=trained.photos)
+    page = (tmp_path / "report.html").read_text()
+    assert 'id="exemplars"' in page and 'id="ap50"' not in page and "Add labelled photos" in page

@@ -1,0 +1,1 @@
+"""From photos to a seeded stream of augmented images."""

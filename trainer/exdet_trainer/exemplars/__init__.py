@@ -1,0 +1,1 @@
+"""Choose the exemplars, and learn the stages that test a proposal's distances to them."""

@@ -1,0 +1,1 @@
+"""Run a proposer on augmented images, and gather its proposals as labelled samples."""

@@ -1,0 +1,189 @@
+"""One training run, step by step: the proposer, the descriptor, then the exemplar stages."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from exdet.errors import ExdetError
+from exdet.parallel import Map
+from exdet_export.classifier import Classifier, ConvLayer, sigmoid
+from exdet_export.quantise import quantise
+from exdet_trainer.augment.sampler import Sampler
+from exdet_trainer.augment.stream import ImageStream
+from exdet_trainer.data import Photo
+from exdet_trainer.descriptor.learner import DEEP, SHALLOW, Learner
+from exdet_trainer.design.shapes import Design
+from exdet_trainer.design.symmetry import Symmetry
+from exdet_trainer.exemplars.stages import TrainingSet, learn_stages
+from exdet_trainer.mining.miner import mine_epoch, mine_held_out
+from exdet_trainer.mining.pool import SamplePool, best_per_object, in_batches, pyramid_buffer
+from exdet_trainer.mining.proposer import Proposer
+from exdet_trainer.options.settings import Settings
+from exdet_trainer.pipeline.schedule import HURRIED_PHOTOS, SECONDS_PER_EXEMPLAR, Schedule
+from exdet_trainer.progress import Progress
+
+DOUBT = 1.0  # a hard negative with higher log-odds, on a photo that has labels, may be an object that has none
+LEAST_HARDNESS = 0.03  # so that even the easiest negatives are still drawn
+RESCORE_FROM = 0.0  # log-odds
+BASE_MEGABYTES = 300
+
+
+class Run:
+    """Sizes here are in the pixels of the augmented images, which are `proposer.shrink` times smaller than photos."""
+
+    def __init__(
+        self,
+        photos: Sequence[Photo],
+        held_out: Sequence[Photo],
+        class_names: list[str],
+        design: Design,
+        symmetry: Symmetry,
+        proposer: Proposer,
+        settings: Settings,
+        map_: Map,
+        progress: Progress,
+    ) -> None:
+        self.photos, self.held_out, self.class_names, self.design = photos, held_out, class_names, design
+        self.symmetry, self.proposer, self.settings = symmetry, proposer, settings
+        self._map, self._progress, self._sampler = map_, progress, Sampler(photos, proposer.shrink, symmetry)
+        self.schedule = Schedule.of(settings, self._sampler, design.patch, len(class_names))
+        shapes = DEEP if settings.is_thorough else SHALLOW
+        self.learner = Learner(design.patch, shapes, len(class_names), symmetry, self._rng("filters"))
+        self.layers: list[ConvLayer] = []
+        self.has_proposer, self.rounds_done = False, 0
+        self._buffer = pyramid_buffer(self.schedule.epoch_area)
+
+    @property
+    def classifier(self) -> Classifier:
+        """What is learned so far, without exemplar stages."""
+        plain = Classifier(
+            self.class_names,
+            self.proposer.model,
+            self.design.patch,
+            self.layers,
+            rescore_from=RESCORE_FROM,
+            rescore_mirrored=self.symmetry.mirror,
+            nms_iou=self.design.nms_iou,
+            nms_containment=self.design.nms_containment,
+        )
+        return self.settings.shaped(plain)
+
+    def megabytes(self) -> int:
+        return round(BASE_MEGABYTES + (len(self._buffer) >> 20), -2)
+
+    def seconds(self) -> tuple[float, float]:
+        """The whole run's, and those of what is done."""
+        schedule, first = self.schedule, self.proposer.seconds(self.schedule.epoch_area)
+        whole = first + schedule.rounds * schedule.round_seconds + schedule.final_seconds
+        return whole, self.has_proposer * first + self.rounds_done * schedule.round_seconds
+
+    def learn_proposer(self) -> None:
+        self._progress.enter("focus of attention")
+        self.proposer.learn(self._stream, self._rng("focus"))
+        self.has_proposer = True
+
+    def learn_descriptor(self) -> None:
+        """One round."""
+        schedule, rng = self.schedule, self._rng("descriptor", self.rounds_done)
+        name = f"round {self.rounds_done + 1} of {schedule.rounds}"
+        self._progress.enter(name)
+        pool, log_odds = self._without_doubtful(self._mine(rng))
+        hardness = LEAST_HARDNESS + np.sqrt(sigmoid(log_odds))
+        tick = partial(self._progress.advance, schedule.step_seconds)
+        model, total = quantise(self.classifier), schedule.rounds * schedule.steps
+        steps = range(self.rounds_done * schedule.steps, (self.rounds_done + 1) * schedule.steps)
+        self.layers = self.learner.train(model, pool, hardness, steps, total, rng, self._map, tick)
+        self.rounds_done += 1
+        if len(self._held_out_pool.objects):
+            self._progress.say(f"{name}: locates {self._recall():.0%} of held-out objects, one false alarm a photo")
+
+    def finish(self) -> Classifier:
+        """Learn the exemplar stages and tighten the proposer. The result is in the photos' pixels."""
+        self._progress.enter("exemplars")
+        rng, schedule = self._rng("exemplars"), self.schedule
+        mined = self._mine(rng)
+        pool, log_odds = self._without_doubtful(mined)
+        training_set = TrainingSet(
+            replace(pool, hard_negatives=pool.hard_negatives[np.argsort(-log_odds, kind="stable")]),
+            self._held_out_pool,
+            self.photos,
+            teacher=partial(self.learner.logits, self.layers) if self.layers else None,
+            exemplars=schedule.exemplars,
+            scale=schedule.sample_scale,
+            has_views=len(self.design.anchors) > len(self.class_names),
+        )
+        tick = partial(self._progress.advance, SECONDS_PER_EXEMPLAR)
+        classifier = learn_stages(self.classifier, training_set, self.settings, rng, self._map, tick)
+        if not self._sampler.are_crops:  # crops do not show how objects score in their real surroundings
+            self.proposer.tighten(self._stream, mined, self._held_out_pool, self._rng("floors"))
+        return replace(classifier, proposer=self.proposer.model.scaled(self.proposer.shrink))
+
+    def hurry(self, progress: Progress) -> None:
+        """Make `finish` short, and give it a descriptor if there is none yet."""
+        self._progress, self.schedule = progress, self.schedule.hurried(self.rounds_done)
+        if self.rounds_done < self.schedule.rounds:
+            self.learn_descriptor()
+        self.held_out = self.held_out[:: len(self.held_out) // HURRIED_PHOTOS + 1]
+
+    def state(self) -> dict[str, np.ndarray]:
+        """Between rounds, all that `restore` needs."""
+        counts = np.array([self.rounds_done, self.learner.state.steps])
+        ranges = {f"ranges{i}": np.array([c.max_magnitude, c.max_activation]) for i, c in enumerate(self.layers)}
+        return {"counts": counts, **self.proposer.state(), **self.learner.state.arrays(), **ranges}
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        self.proposer.restore(state)
+        self.has_proposer = True
+        self.rounds_done, self.learner.state.steps = state["counts"].tolist()
+        for name, values in self.learner.state.arrays().items():
+            values[:] = state[name]
+        self.layers = self.learner.layers([state[name] for name in state if name.startswith("ranges")])
+
+    def _rng(self, purpose: str, number: int = 0) -> np.random.Generator:
+        """Each step has a stream of its own, so a resumed run draws what an unbroken one would.
+
+        A purpose is part of the seed: rewording one changes every model.
+        """
+        return np.random.default_rng([self.settings.seed, number, *purpose.encode()])
+
+    @property
+    def _stream(self) -> ImageStream:
+        schedule = self.schedule
+        return ImageStream(self._sampler, schedule.epoch_area, schedule.sample_scale, self._map, self._progress)
+
+    def _mine(self, rng: np.random.Generator) -> SamplePool:
+        pool = mine_epoch(self.proposer, self._stream, self._buffer, rng)
+        if not len(pool.objects):
+            least = self.proposer.model.scaled(self.proposer.shrink).min_size
+            raise ExdetError(f"no labelled object is {least} px tall or more; lower --min-size, or use larger photos")
+        return pool
+
+    @cached_property
+    def _held_out_pool(self) -> SamplePool:
+        return mine_held_out(self.proposer, self._stream, self.held_out, self._rng("held out"))
+
+    def _log_odds(self, pool: SamplePool, samples: np.ndarray) -> np.ndarray:
+        """That each sample is an object, by the descriptor's head."""
+        if not self.layers:
+            return np.zeros(len(samples))
+        model = quantise(self.classifier)
+
+        def logits(batch: np.ndarray) -> np.ndarray:
+            return self.learner.logits(self.layers, pool.descriptors(model, batch))
+
+        return np.concatenate(list(self._map(logits, in_batches(samples)))).max(axis=1)
+
+    def _without_doubtful(self, pool: SamplePool) -> tuple[SamplePool, np.ndarray]:
+        """The pool less the hard negatives that may be unlabelled objects, and the log-odds of the others."""
+        log_odds = self._log_odds(pool, pool.hard_negatives)
+        trusted = pool.hard_negatives["is_certain"] | (log_odds < DOUBT)
+        return replace(pool, hard_negatives=pool.hard_negatives[trusted]), log_odds[trusted]
+
+    def _recall(self) -> float:
+        """Of the descriptor's head on the held-out photos, at one false alarm a photo."""
+        pool = self._held_out_pool
+        threshold = np.sort(self._log_odds(pool, pool.hard_negatives))[::-1][pool.images :].max(initial=-np.inf)
+        found = best_per_object(pool.positives, self._log_odds(pool, pool.positives)) > threshold
+        return found.sum() / len(pool.objects)

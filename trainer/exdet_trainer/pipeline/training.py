@@ -1,0 +1,143 @@
+"""From labelled photos to a model."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from exdet.detector import Detector
+from exdet.errors import ExdetError
+from exdet.parallel import Map
+from exdet_export.quantise import quantise
+from exdet_trainer.augment.sampler import is_crop
+from exdet_trainer.cascade.proposer import CascadeProposer
+from exdet_trainer.data import Dataset, Photo, load_dataset, split_validation
+from exdet_trainer.data.loading import Paths
+from exdet_trainer.design.shapes import design_for
+from exdet_trainer.design.symmetry import Symmetry, find_symmetry
+from exdet_trainer.options.settings import THOROUGH_EFFORT, Settings
+from exdet_trainer.pipeline.calibration import calibrated, measured
+from exdet_trainer.pipeline.checkpoint import restore_checkpoint, save_checkpoint
+from exdet_trainer.pipeline.run import Run
+from exdet_trainer.pipeline.trained import Interrupted, Trained
+from exdet_trainer.progress import Progress
+from exdet_trainer.workers import workers
+
+LEAST_OBJECTS, LEAST_PHOTOS, MOST_CLASSES = 10, 2, 256
+
+
+def train(
+    data: Paths | Dataset,
+    *,
+    negatives: Paths = (),
+    exif: str = "auto",
+    checkpoint: str | Path | None = None,
+    resume: bool = False,
+    progress: bool = True,
+    **settings: Any,
+) -> Trained:
+    """Learn a detector. The same data and `settings`, which `Settings` lists, give the same model.
+
+    With `checkpoint`, the run keeps its state in that file, and `resume` continues from it. Ctrl-C raises
+    `Interrupted`, which holds the best model that could be made at once.
+    """
+    chosen, bar = Settings(**settings), Progress(progress)
+    checkpoint = None if checkpoint is None else Path(checkpoint)
+    if resume and not (checkpoint and checkpoint.is_file()):
+        raise ExdetError(
+            f"there is no checkpoint {checkpoint or 'given'} to resume from; leave out --resume to start anew"
+        )
+    dataset = data if isinstance(data, Dataset) else load_dataset(data, negatives=negatives, exif=exif)
+    bar.say(dataset.summary())
+    _require_enough(dataset)
+    photos, held_out = split_validation(dataset, chosen.validation, chosen.seed)
+    with workers() as map_:
+        run = _plan(dataset, photos, held_out, chosen, map_, bar)
+        if checkpoint and resume:
+            restore_checkpoint(run, checkpoint)
+        bar.start(*run.seconds())
+        try:
+            while not run.has_proposer or run.rounds_done < run.schedule.rounds:
+                run.learn_descriptor() if run.has_proposer else run.learn_proposer()
+                if checkpoint:
+                    save_checkpoint(run, checkpoint)
+            return _finish(run, dataset)
+        except KeyboardInterrupt:
+            bar.stop()
+            if not run.proposer.is_usable:
+                raise
+            bar.say("stopping: making a model of what has been learned; Ctrl-C again gives that up")
+            run.hurry(Progress(shown=False))
+            raise Interrupted(_finish(run, dataset, interrupted=True)) from None
+        finally:
+            bar.stop()
+
+
+def _require_enough(dataset: Dataset) -> None:
+    labelled = [photo for photo in dataset.photos if (~photo.ignore).any()]
+    objects = int(dataset.object_counts().sum())
+    if objects < LEAST_OBJECTS or len(labelled) < LEAST_PHOTOS:
+        least = f"at least {LEAST_OBJECTS} labelled objects, on {LEAST_PHOTOS} photos or more"
+        raise ExdetError(f"training needs {least}, and the data has {objects} on {len(labelled)}; label more")
+    if len(dataset.class_names) > MOST_CLASSES:
+        raise ExdetError(
+            f"a model holds up to {MOST_CLASSES} classes, and the data has {len(dataset.class_names)}; split it"
+        )
+    if all(map(is_crop, dataset.photos)):
+        raise ExdetError("every picture is all object, so nothing shows the background; add some with --negatives")
+
+
+def _plan(
+    dataset: Dataset, photos: Sequence[Photo], held_out: Sequence[Photo], settings: Settings, map_: Map, bar: Progress
+) -> Run:
+    design = design_for(photos, settings.min_size, settings.aspects)
+    found = find_symmetry(photos, np.random.default_rng(settings.seed), map_)
+    symmetry = Symmetry(
+        mirror=found.mirror if settings.mirror is None else settings.mirror,
+        turn=found.turn if settings.turn is None else settings.turn,
+    )
+    run = Run(
+        photos, held_out, dataset.class_names, design, symmetry, CascadeProposer(design, settings), settings, map_, bar
+    )
+    copies = " and ".join(word for word, used in (("mirrored", symmetry.mirror), ("turned", symmetry.turn)) if used)
+    bar.say(f"{run.proposer.summary()}; " + (f"also learning from {copies} copies" if copies else "not mirroring"))
+    if settings.is_thorough and settings.learns_descriptor:
+        bar.say(f"at effort {THOROUGH_EFFORT} or more the descriptor gets a fifth layer, so detection is slower")
+    bar.say(
+        f"training on {len(photos)} photos and holding out {len(held_out)}, in about {run.megabytes()} MB of memory"
+    )
+    return run
+
+
+def _finish(run: Run, dataset: Dataset, interrupted: bool = False) -> Trained:
+    classifier = calibrated(run.finish(), run.held_out)
+    evaluation = measured(Detector(quantise(classifier)), run.held_out)
+    if run.settings.recall is not None and evaluation.overall.hits.any():
+        classifier = replace(classifier, threshold=evaluation.overall.threshold_for_recall(run.settings.recall))
+    elif run.settings.false_alarms is not None and len(evaluation.overall.hits):
+        classifier = replace(
+            classifier, threshold=evaluation.overall.threshold_for_false_alarms(run.settings.false_alarms)
+        )
+    at_threshold = evaluation.overall.at(classifier.threshold)
+    used = replace(run.settings, mirror=run.symmetry.mirror, turn=run.symmetry.turn)
+    training = {
+        "exdet": version("exdet"),
+        "photos": len(run.photos),
+        "objects": sum(int((~photo.ignore).sum()) for photo in run.photos),
+        "interrupted": interrupted,
+        **({"terms": run.settings.terms} if run.settings.terms else {}),
+        "settings": {name: value for name, value in asdict(used).items() if name != "terms"},
+        "validation": {
+            "photos": len(run.held_out),
+            "objects": evaluation.overall.object_count,
+            **{
+                name: round(float(value), 3)
+                for name, value in {"ap50": evaluation.ap50, **at_threshold._asdict()}.items()
+            },
+        },
+    }
+    classifier = replace(classifier, training=training)
+    return Trained(classifier, dataset, run.photos, run.held_out, evaluation)
