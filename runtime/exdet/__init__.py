@@ -8,10 +8,19 @@ from exdet.errors import ExdetError
 if TYPE_CHECKING:
     from exdet.detections import Detections
     from exdet.detector import Detector, load
+    from exdet.draw import annotate
     from exdet.images import read_image
+    from exdet.tracking.video import track
 
-__all__ = ["Detections", "Detector", "ExdetError", "load", "read_image"]
-_MODULES = {"Detections": "detections", "Detector": "detector", "load": "detector", "read_image": "images"}
+__all__ = ["Detections", "Detector", "ExdetError", "annotate", "load", "read_image", "track"]
+_MODULES = {
+    "Detections": "detections",
+    "Detector": "detector",
+    "annotate": "draw",
+    "load": "detector",
+    "read_image": "images",
+    "track": "tracking.video",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from exdet.errors import ExdetError
+from exdet.errors import WriteError
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
@@ -40,14 +40,14 @@ def writing(path: str | os.PathLike[str]) -> Iterator[None]:
     except OSError as error:
         # Windows gives this error, too, for a file that another program has open.
         remedy = "close it in other programs" if isinstance(error, PermissionError) else "free some space"
-        raise ExdetError(f"cannot write {path}: {error.strerror}; {remedy} or choose another place") from error
+        raise WriteError(f"cannot write {path}: {error.strerror}; {remedy} or choose another place") from error
 
 
 def require_writable(path: Path) -> None:
     """Fail now, rather than after long work."""
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if (path.exists() and not path.is_file()) or not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
-        raise ExdetError(f"cannot write {path}: give a file name in a folder that you can write to")
+        raise WriteError(f"cannot write {path}: give a file name in a folder that you can write to")
 
 
 def require_replaceable(path: Path, is_own: Callable[[Path], bool], *, force: bool) -> None:
@@ -55,7 +55,7 @@ def require_replaceable(path: Path, is_own: Callable[[Path], bool], *, force: bo
     require_writable(path)
     with writing(path):
         if not force and path.exists() and path.stat().st_size and not is_own(path):
-            raise ExdetError(
+            raise WriteError(
                 f"{path} exists, and is not this command's own, unchanged output: choose another name, or add --force"
                 " to replace it"
             )

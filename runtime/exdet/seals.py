@@ -25,9 +25,7 @@ def sealed(content: bytes, kind: str) -> bytes:
         start = content[:-_PNG_END] + struct.pack(">I", len(name) - 4 + len(_mark(kind, 0))) + name
         mark = _mark(kind, zlib.crc32(start))
         return start + mark + struct.pack(">I", zlib.crc32(name + mark)) + content[-_PNG_END:]
-    start, end = (
-        (content[:-1].rstrip() + b',\n  "writer": "', b'"\n}\n') if content.startswith(b"{") else (content, b"")
-    )
+    start, end = (content[:-1].rstrip() + b', "writer": "', b'"}\n') if content.startswith(b"{") else (content, b"")
     return start + _mark(kind, zlib.crc32(start)) + end
 
 
@@ -41,8 +39,9 @@ def seal_video(path: Path, kind: str) -> None:
         file.write(_mark(kind, _checksum(file, 0, end)))
 
 
-def is_sealed(path: Path, kind: str) -> bool:
-    pattern = re.compile(rb"exdet %b ([0-9a-f]{8})" % re.escape(kind.encode()))
+def is_sealed(path: Path, *kinds: str) -> bool:
+    """Whether the file is, unchanged, our output of one of these kinds."""
+    pattern = re.compile(rb"exdet (?:%b) ([0-9a-f]{8})" % "|".join(kinds).encode())
     with path.open("rb") as file:
         head, size = file.read(_REACH), file.seek(0, 2)
         if head.startswith(b"\xff\xd8"):

@@ -66,7 +66,7 @@ def test_drawing_keeps_the_folders_and_never_replaces_a_picture(exdet, model, pi
     copies = sorted(path for path in (folder / "out").rglob("*") if path.is_file())
     assert copies == [folder / "out" / path.relative_to(folder) for path in pictures]
     assert 0 < (cv2.imread(str(copies[0])) != scene(100, 2)[0]).mean() < 0.2
-    assert "would replace" in exdet("detect", model, pictures[0], "--draw", folder, status=1).err
+    assert "would replace the input" in exdet("detect", model, pictures[0], "--draw", folder, status=1).err
     assert (cv2.imread(str(pictures[0])) == scene(100, 2)[0]).all()
 
 

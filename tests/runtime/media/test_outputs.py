@@ -16,7 +16,7 @@ from exdet.seals import is_sealed, sealed
 from scenes import scene
 
 PICTURE = scene(100, 2)[0]
-TESTS = [test for name, test in vars(outputs).items() if name.startswith("is_") and test.__code__.co_argcount == 1]
+TESTS = [test for name, test in vars(outputs).items() if name.startswith("is_") and "sealed" not in name]
 
 
 @pytest.mark.parametrize("suffix", sorted(WRITTEN_SUFFIXES))

@@ -1,0 +1,1 @@
+"""What `exdet detect` reads, prints and saves."""
