@@ -56,7 +56,7 @@ def idle(model, clip, images):
 
 
 def loop_cost(detector, frames, settings):
-    watcher = Watcher(Gate(detector, settings), settings)
+    watcher = Watcher({"model": detector}, settings)
     start = time.thread_time()
     reports = [watcher.see(frame) for frame in frames]
     return (time.thread_time() - start) / len(frames) * 1000, len(reports[-1].objects)
@@ -82,7 +82,7 @@ def recall(model, clip, images):
 
 def follow(detector, settings, images, rate, truth, shift):
     """The figures of one pass through the clip, with `shift` pixels cut from its top and left."""
-    gate, tracker = Gate(detector, settings), Tracker()
+    gate, tracker = Gate(detector, detector.class_names, settings), Tracker()
     detected, tracked, entries, seconds = [], [], 0, 0
     for number, image in enumerate(images):
         frame, start = Frame((image[shift:, shift:],), number / rate, number), time.thread_time()

@@ -21,10 +21,11 @@ SUMMARIES = {
     "eval": "measure a model on labelled photos",
     "export": "write an ONNX graph or a device bundle",
     "run": "watch a camera and report events",
+    "serve": "answer detection requests from Frigate and other video recorders",
     "info": "show what a model holds and how it was trained",
     "bench": "time a model on this device",
 }
-ON_DEVICE = ("detect", "run", "info", "bench")
+ON_DEVICE = ("detect", "run", "serve", "info", "bench")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -139,12 +139,12 @@ class Subscriber(AbstractContextManager):
 
 
 class Service(AbstractContextManager):
-    """`exdet run`, with its events and its log gathered as they come."""
+    """`exdet run` or `serve`, with its events and its log gathered as they come."""
 
-    def __init__(self, *arguments, command=STAND_IN, **environment):
+    def __init__(self, *arguments, command=STAND_IN, verb="run", **environment):
         self.events, self.arrivals, self.log = [], [], ""
         self.process = subprocess.Popen(
-            [*command, "run", *map(str, arguments)],
+            [*command, verb, *map(str, arguments)],
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,

@@ -12,19 +12,23 @@ SIZE = (320, 240)
 
 
 class RedDetector:
-    """Confidence is the rectangle's redness. Like a real detector, it also reports the part of one that a crop cuts."""
+    """Confidence is the rectangle's redness. Like a real detector, it also reports the part of one that a crop cuts.
+
+    The model called "blue" finds blue ones instead.
+    """
 
     threshold, min_size = 0.5, 40
 
     def __init__(self, name="person"):
-        self.class_names = [name]
+        self.class_names, self._channel = [name], 0 if name == "blue" else 2
         self.pixels = 0
 
-    def __call__(self, frame, min_size=None, max_size=None, threshold=0.5, *, order="bgr", threads=1):
+    def __call__(self, frame, min_size=None, max_size=None, threshold=None, *, order="bgr", threads=1):
+        min_size, threshold = min_size or self.min_size, self.threshold if threshold is None else threshold
         if order == "yuv420":
             redness = cv2.subtract(frame[2], 128).repeat(2, 0).repeat(2, 1) * np.uint8(2)
         else:
-            redness = cv2.subtract(frame[..., 2], frame[..., 1])
+            redness = cv2.subtract(frame[..., self._channel], frame[..., 1])
         self.pixels += redness.size
         rows = []
         for x, y, w, h, _ in cv2.connectedComponentsWithStats((redness > 70).view(np.uint8))[2][1:]:

@@ -5,7 +5,7 @@ import subprocess
 import zipfile
 from pathlib import Path
 
-from exdet.service.settings import load_settings
+from exdet.service.config import load_settings
 
 DEPLOY = Path(__file__).resolve().parents[2] / "deploy"
 
@@ -51,7 +51,7 @@ def test_install_rerun_and_uninstall(tmp_path, system_python):
     wheel, settings = write_wheel(tmp_path), root / "etc/exdet/exdet.toml"
     assert install(wheel) == 0
     assert subprocess.check_output([root / "opt/exdet/bin/exdet"], env={}, text=True).startswith("/usr/lib/python3/")
-    assert load_settings(settings, {}).model == "my cones"
+    assert load_settings(settings, {})[0].model == ["my cones"]
     assert settings.stat().st_mode & 0o777 == 0o640
     assert "python3-picamera2\n" in calls.read_text()
     assert calls.read_text().endswith("systemctl enable exdet\nsystemctl restart exdet\n")

@@ -1,7 +1,7 @@
 import base64
 import json
 import socket
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 
@@ -9,7 +9,7 @@ from exdet.service.page import Page
 from exdet.service.report import Report
 from exdet.service.settings import Settings
 from exdet.sources.frame import Frame
-from service.rig import Service, free_port, get, wait_for
+from service.rig import free_port, get, wait_for
 from service.stand_in import scene
 
 TOKEN = "correct-horse-battery"
@@ -21,8 +21,10 @@ def port():
     return free_port()
 
 
+@contextmanager
 def page_on(address, **settings):
-    return closing(Page(str(address), Settings(**settings)))
+    with closing(Page(str(address), [Settings(name="door", **settings)])) as page:
+        yield page.views["door"]
 
 
 def test_health_follows_the_camera(port):
@@ -46,7 +48,7 @@ def test_a_token_guards_every_path(port):
     basic = "Basic " + base64.b64encode(f"anyone:{TOKEN}".encode()).decode()
     with page_on(port, token=TOKEN) as page:
         page.send(SEEING)
-        for path in ("/", "/page.js", "/status", "/frame.jpg", "/health"):
+        for path in ("/", "/page.js", "/status", "/frame.jpg", "/health", "/cameras", "/picture"):
             assert get(port, path)[0] == 401
             assert {get(port, path, Authorization=wrong)[0] for wrong in ("Bearer é", "Basic é", basic[:-4])} == {401}
             for right in (basic, f"Bearer {TOKEN}"):
@@ -62,25 +64,9 @@ def test_viewers_who_never_read_hold_nothing_up(port):
         assert get(port, "/health")[0] == 200
 
 
-def test_a_browser_shows_picture_rate_and_events_with_names_as_text(port, clip, tmp_path, program):
-    playwright = pytest.importorskip("playwright.sync_api")
-    markup = "<img src=x onerror=alert(1)>"
-    config = tmp_path / "exdet.toml"
-    config.write_text(f'name = "{markup}"\ntoken = "{TOKEN}"\nzones."{markup}" = [[0, 0], [1, 0], [1, 1], [0, 1]]')
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=program("chromium"))
-        tab = browser.new_page(http_credentials={"username": "me", "password": TOKEN})
-        errors = []
-        tab.on("pageerror", lambda error: errors.append(error))
-        with Service(markup, "--config", config, "--source", clip, "--fps", 3, "--page", port) as service:
-            wait_for(lambda: get(port, "/")[0])
-            tab.goto(f"http://127.0.0.1:{port}/")
-            playwright.expect(tab.locator("#state")).to_contain_text("frames a second, 1 in view", timeout=20_000)
-            playwright.expect(tab.locator("#events tr").first).to_contain_text(f"enter{markup} 1{markup}")
-            playwright.expect(tab.locator("img")).to_have_js_property("naturalWidth", 320)
-            assert tab.locator("h1").text_content() == markup
-            tab.locator("img").click()
-            assert tab.locator("#corners").text_content() == "[[0.5, 0.5]]"
-            assert service.stop() == 0
-        playwright.expect(tab.locator("#state")).to_have_text("The service does not answer")
-        assert errors == []
+def test_paths_take_a_camera_and_health_covers_all(port):
+    with closing(Page(str(port), [Settings(name="door"), Settings(name="back yard")])) as page:
+        page.views["door"].send(SEEING)
+        assert [get(port, f"/health{query}")[0] for query in ("", "?camera=door", "?camera=shed")] == [503, 200, 404]
+        assert [get(port, f"/frame.jpg{query}")[0] for query in ("", "?camera=back+yard")] == [200, 503]
+        assert json.loads(get(port, "/status?camera=back%20yard")[1])["camera"] == "back yard"

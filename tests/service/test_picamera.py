@@ -94,12 +94,12 @@ def test_red_stays_red_and_padding_stays_out(picamera2, size):
 
 def test_an_upside_down_camera_is_scanned_in_crops_of_its_planes(picamera2):
     detector = RedDetector()
-    gate = Gate(detector, Settings())
+    gate = Gate(detector, ["person"], Settings())
     with pi_source(rotate=180) as source:
         frame = next(filter(None, source.frames()))
     (whole,) = gate.scan(frame)
     assert whole.box == (260, 120, 300, 200)
-    assert gate.scan(frame, [Expectation(whole.box)]) == [whole]
+    assert gate.scan(frame, [Expectation(whole.box, "person")]) == [whole]
     assert detector.pixels < 1.5 * 320 * 240
 
 

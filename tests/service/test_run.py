@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 import exdet
-from service.rig import PASSWORD, STAND_IN, Service, Subscriber, free_port, get, wait_for
+from service.rig import PASSWORD, STAND_IN, Service, Subscriber, free_port, get, wait_for, write_clip
+from service.stand_in import walk
 
 
 def kinds(service):
@@ -33,7 +34,7 @@ def test_systemd_hears_of_start_life_and_a_clean_stop(clip, stop):
         systemd.settimeout(30)
         with Service("person", "--source", clip, "--fps", 10, NOTIFY_SOCKET="@" + name, WATCHDOG_USEC="3") as service:
             heard = iter(lambda: systemd.recv(100), b"STOPPING=1")
-            assert [next(heard), next(heard)] == [b"READY=1", b"WATCHDOG=1"]
+            assert [next(heard) for _ in range(3)] == [b"READY=1", b"WATCHDOG=1", b"STATUS=watching"]
             next(message for message in heard if service.events)
             service.process.send_signal(stop)
             list(heard)
@@ -102,10 +103,53 @@ def test_a_camera_that_never_answers_does_not_delay_stopping():
         (["--source", f"rstp://me:{PASSWORD}@127.0.0.1/"], "no source rstp://127.0.0.1"),
         (["--source", __file__, "--size", "640x480"], "size is for"),
         (["--sorce", f"rtsp://me:{PASSWORD}@127.0.0.1/"], "unrecognized arguments: --sorce"),
-        ([f"rtsp://me:{PASSWORD}@127.0.0.1/"], "unrecognized arguments: rtsp://127.0.0.1"),
+        ([f"rtsp://me:{PASSWORD}@127.0.0.1/"], "an address goes after --source"),
     ],
 )
 def test_bad_input_gets_a_message(arguments, message):
     with Service("person", *arguments) as service:
         assert service.finish() != 0
     assert message in service.log.splitlines()[-1]
+
+
+def test_several_cameras_and_models_share_one_process_and_each_source_is_read_once(clip, tmp_path, broker):
+    write_clip(tmp_path / "blue.mkv", [image[:, ::-1, ::-1] for image in walk()])
+    (tmp_path / "exdet.toml").write_text(f"""
+        model = ["person", "blue"]
+        snapshots = "snapshots"
+        mqtt = "{broker.url}"
+        cameras.door = {{ source = '{clip}', lines.gate = [[0.5, 0], [0.5, 1]] }}
+        cameras.step = {{ source = '{clip}', model = "cat" }}
+        cameras.yard = {{ source = "blue.mkv", lines.gate = [[0.5, 0], [0.5, 1]] }}
+    """)
+    with Subscriber(broker) as subscriber, Service("--config", tmp_path / "exdet.toml") as service:
+        assert service.finish() == 0
+        wait_for(lambda: subscriber.latest("exdet/door/crossings/person/gate/right") == b"1")
+        wait_for(lambda: subscriber.latest("exdet/yard/crossings/blue/gate/left") == b"1")
+    assert sorted((event["camera"], event["class"], event["event"]) for event in service.events) == [
+        *(("door", "person", kind) for kind in ("cross", "enter", "leave")),
+        *(("step", "cat", kind) for kind in ("enter", "leave")),
+        *(("yard", "blue", kind) for kind in ("cross", "enter", "leave")),
+    ]
+    assert service.log.count("walk.mkv has ended, after 40 frames") == 1
+    assert len(list((tmp_path / "snapshots").glob("*.jpg"))) == 3
+
+
+def test_a_source_that_fails_leaves_the_others_running_and_sets_the_status(clip, tmp_path):
+    cut = tmp_path / "cut.mkv"
+    cut.write_bytes(clip.read_bytes()[: clip.stat().st_size // 2])
+    with Service("person", "--source", cut, "--fps", 1000, "--source", clip, "--fps", 30, "--name", "pi") as service:
+        assert service.finish() == 1
+    assert "the other cameras go on" in service.log
+    last_frames = {event["camera"]: event["frame"] for event in service.events if event["event"] == "leave"}
+    assert last_frames["pi-1"] < last_frames["pi-2"] == 39
+
+
+def test_the_service_ends_with_the_reader_of_its_events(clip):
+    command = [*STAND_IN, "run", "person", "--source", clip, "--source", "rtsp://127.0.0.1:{}/"]
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        command[-1] = command[-1].format(silent.getsockname()[1])
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+            process.stdout.close()
+            assert process.wait(30) == 0
+            assert b"Traceback" not in process.stderr.read()

@@ -19,7 +19,7 @@ RIGHT_HALF = [[0.5, 0], [1, 0], [1, 1], [0.5, 1]]
 def watch(images, detector=None, **settings):
     """The reports for pictures that come ten a second."""
     settings = Settings(**{"linger": 0.5} | settings)
-    watcher = Watcher(Gate(detector or RedDetector(), settings), settings)
+    watcher = Watcher({"red": detector or RedDetector()}, settings)
     return [watcher.see(Frame((image,), number / 10, number)) for number, image in enumerate(images)]
 
 
@@ -69,7 +69,9 @@ def test_polygons_may_be_concave():
     assert contains(notched, np.array([0.1, 0.5, 0.5, 0.9]), np.array([0.6, 0.6, 0.2, 0.6])).tolist() == [1, 0, 1, 1]
 
 
-@pytest.mark.parametrize("limit", [{"masks": [RIGHT_HALF]}, {"min_size": 70}, {"max_size": 50}, {"threshold": 0.9}])
+@pytest.mark.parametrize(
+    "limit", [{"masks": {"tree": RIGHT_HALF}}, {"min_size": 70}, {"max_size": 50}, {"threshold": 0.9}]
+)
 def test_masks_and_limits_silence_an_object(limit):
     images = [scene((200, 100, 224, 160), redness=200)] * 5
     assert story(images)
@@ -85,10 +87,41 @@ def test_size_limits_hold_when_the_detector_strays_outside_them(limit):
     assert not story([scene(FIGURE)] * 5, detector=Straying(), **limit)
 
 
-@pytest.mark.parametrize("settings", [{"classes": ["cat"]}, {"max_size": 20}])
-def test_settings_that_do_not_suit_the_model_are_refused(settings):
-    with pytest.raises(ExdetError, match=next(iter(settings))):
-        Gate(RedDetector(), Settings(**settings))
+@pytest.mark.parametrize(
+    ("second", "classes", "message"),
+    [("blue", ["cat"], "classes must be among"), ("blue", ["person"], "b has no class"), ("person", None, "b has no")],
+)
+def test_classes_that_do_not_suit_the_models_are_refused(second, classes, message):
+    with pytest.raises(ExdetError, match=message):
+        Watcher({"a": RedDetector(), "b": RedDetector(second)}, Settings(classes=classes))
+
+
+def test_two_models_share_a_camera_and_its_ids():
+    watcher = Watcher({"red": RedDetector(), "blue": RedDetector("blue")}, Settings())
+    reports = []
+    for number, image in enumerate(walk(empty=0)):
+        image[20:80, 150:174] = (255, 0, 0)
+        reports.append(watcher.see(Frame((image,), number / 10, number)))
+    assert all([(id, seen.label) for id, seen in each.objects] == [(1, "person"), (2, "blue")] for each in reports[2:])
+
+
+def test_the_model_chooses_the_sizes_unless_the_user_has():
+    class Recording(RedDetector):
+        def __call__(self, frame, **options):
+            asked.add(options["min_size"])
+            return super().__call__(frame, **options)
+
+    for min_size in (None, 50):
+        asked = set()
+        watch(walk(), Recording(), min_size=min_size)
+        assert asked == {min_size}
+
+
+def test_a_crossing_is_an_event_and_a_count():
+    reports = watch(walk(), lines={"gate": [[0.5, 0], [0.5, 1]]})
+    _, cross, _ = (event for report in reports for event in report.events)
+    assert cross.items() >= {"event": "cross", "id": 1, "line": "gate", "direction": "right"}.items()
+    assert (reports[0].crossings, reports[-1].crossings) == ({}, {("gate", "person", "right"): 1})
 
 
 @pytest.mark.parametrize("sigma", [2, 10])
@@ -100,7 +133,7 @@ def test_a_still_noisy_scene_is_scanned_only_now_and_then(sigma):
 
 def test_movement_under_a_mask_is_not_scanned():
     detector = RedDetector()
-    watch([scene((x, 100, x + 24, 160)) for x in range(180, 290, 9)], detector, masks=[RIGHT_HALF])
+    watch([scene((x, 100, x + 24, 160)) for x in range(180, 290, 9)], detector, masks={"tree": RIGHT_HALF})
     assert detector.pixels == np.prod(SIZE)
 
 
@@ -139,10 +172,10 @@ def test_a_long_still_scene_is_looked_at_every_other_frame(still, enters):
 
 
 def test_an_object_that_a_crop_cuts_is_scanned_again_whole():
-    gate, tall = Gate(RedDetector(), Settings()), (100, 20, 160, 220)
+    gate, tall = Gate(RedDetector(), ["person"], Settings()), (100, 20, 160, 220)
     frame = Frame((scene(tall),), 0.0, 0)
     gate.scan(frame)
-    assert [seen.box for seen in gate.scan(frame, [Expectation((110, 30, 130, 70))])] == [tall]
+    assert [seen.box for seen in gate.scan(frame, [Expectation((110, 30, 130, 70), "person")])] == [tall]
 
 
 def test_frames_may_be_tiny_odd_or_change_size():

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from itertools import chain
 
 from exdet.detector import Detector
-from exdet.errors import ExdetError
 from exdet.service.motion import Motion
 from exdet.service.regions import Region, around, merged
 from exdet.service.settings import Settings
@@ -21,23 +20,19 @@ QUIET_SECONDS, DOZE_SECONDS = 1.0, 0.11  # an empty scene that has been still fo
 
 
 class Gate:
-    def __init__(self, detector: Detector, settings: Settings) -> None:
-        self._detector, self._settings = detector, settings
-        self.labels: list[str] = list(dict.fromkeys(settings.classes or detector.class_names))
-        self.min_size: int = settings.min_size or detector.min_size
-        self.threshold: float = detector.threshold if settings.threshold is None else settings.threshold
-        if not set(self.labels) <= set(detector.class_names):
-            raise ExdetError(f"classes must be among the model's: {', '.join(map(repr, detector.class_names))}")
-        if settings.max_size and settings.max_size < self.min_size:
-            raise ExdetError(f"max_size is below min_size, which is {self.min_size}: raise one or lower the other")
+    def __init__(self, detector: Detector, labels: Sequence[str], settings: Settings) -> None:
+        self._detector, self._labels, self._settings = detector, labels, settings
+        self._threshold: float = detector.threshold if settings.threshold is None else settings.threshold
+        self._small: int = settings.min_size or detector.min_size  # a small object's height, for cells and margins
         self._size = (0, 0)
 
     def scan(self, frame: Frame, expected: Sequence[Expectation] = ()) -> list[Sighting]:
         """What is in the frame, given where tracked objects are expected."""
+        expected = [each for each in expected if each.label in self._labels]
         if frame.size != self._size:
             self._size, self._full_scan_due, self._dozing_until = frame.size, -math.inf, -math.inf
             self._last_change = frame.seconds
-            self._motion = Motion(frame.size, self.min_size, self._settings.masks)
+            self._motion = Motion(frame.size, self._small, self._settings.masks.values())
         if not self._settings.full_scan:
             return self.scan_all(frame)
         if not expected and frame.seconds < min(self._dozing_until, self._full_scan_due):
@@ -71,7 +66,7 @@ class Gate:
 
     def _surroundings(self, box: Sequence[float]) -> Region:
         height = box[3] - box[1]
-        missing = max(self.min_size - height, 0)  # a small change may be one end of an object
+        missing = max(self._small - height, 0)  # a small change may be one end of an object
         return around(box, MARGIN * (height + missing) + missing / 2, self._size)
 
     def _is_cut(self, seen: Sighting, region: Region) -> bool:
@@ -82,16 +77,16 @@ class Gate:
         settings = self._settings
         found = self._detector(
             frame.crop(*region),
-            min_size=self.min_size,
+            min_size=settings.min_size,
             max_size=settings.max_size,
-            threshold=WEAK * self.threshold,
+            threshold=WEAK * self._threshold,
             order=frame.order,
             threads=settings.threads,
         )
-        sightings = as_sightings(found, self._detector.class_names, self.threshold, region[:2])
-        return [seen for seen in sightings if seen.label in self.labels and self._is_allowed(seen.box, frame.size)]
+        sightings = as_sightings(found, self._detector.class_names, self._threshold, region[:2])
+        return [seen for seen in sightings if seen.label in self._labels and self._is_allowed(seen.box, frame.size)]
 
     def _is_allowed(self, box: Box, size: tuple[int, int]) -> bool:
         settings, height, centre = self._settings, box[3] - box[1], point_of(box, 0.5, size)
         fits = (settings.min_size or 0) / SIZE_SLACK <= height <= (settings.max_size or math.inf) * SIZE_SLACK
-        return fits and not any(contains(mask, *centre) for mask in settings.masks)
+        return fits and not any(contains(mask, *centre) for mask in settings.masks.values())

@@ -1,7 +1,7 @@
 """Where the picture changed. This runs on every frame, so it must cost a small part of a scan."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -16,7 +16,7 @@ NOISE_FACTOR = 7  # times the median change: about five standard deviations of t
 class Motion:
     """Compares the brightness of square cells with what it was when each last changed, so slow changes add up."""
 
-    def __init__(self, size: tuple[int, int], smallest_object: int, masks: Sequence[Polygon]) -> None:
+    def __init__(self, size: tuple[int, int], smallest_object: int, masks: Iterable[Polygon]) -> None:
         width, height = size
         self._row_step = min(max(round(smallest_object / 4 / ROWS_PER_CELL), 2), 8)
         self._cell = self._row_step * ROWS_PER_CELL

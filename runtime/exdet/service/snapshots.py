@@ -13,28 +13,31 @@ import zlib
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from exdet.errors import ExdetError
 from exdet.files import write_atomically
 from exdet.images import encode_image
+from exdet.service.label_files import STEM, LabelFiles
 from exdet.sources.frame import Frame
 from exdet.tracking.sightings import Sighting
 
 # A name ends in a checksum of its labels, by which the cap tells untouched snapshots from corrected ones.
-NAME = re.compile(r"exdet-\d{8}T\d{6}Z-\d{6}-[0-9a-f]{8}\.jpg")
+NAME = re.compile(rf"{STEM}\.jpg")
 WAITING_FRAMES = 8
 ABANDONED_SECONDS = 60
+SLACK = 0.01  # this much more of the cap is freed, because looking for label files means listing the folder
 
 log = logging.getLogger(__name__)
 
 
 class Snapshots:
-    """Writes in a thread, since a memory card can take seconds. With `may_skip`, a backlog loses snapshots."""
+    """Writes in a thread, since a memory card can take seconds."""
 
-    def __init__(self, folder: Path, cap_bytes: float, *, may_skip: bool) -> None:
-        self._folder, self._cap, self._may_skip = folder, cap_bytes, may_skip
+    def __init__(self, folder: Path, cap_bytes: float) -> None:
+        self._folder, self._cap, self._label_files = folder, cap_bytes, LabelFiles(folder)
+        self._failing, self._naming, self._last_time = False, threading.Lock(), datetime.now(UTC)
         try:
             folder.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=folder).close()
@@ -50,12 +53,14 @@ class Snapshots:
         self._writer = threading.Thread(target=self._write_all, name="exdet-snapshots", daemon=True)
         self._writer.start()
 
-    def save(self, frame: Frame, sightings: Sequence[Sighting]) -> str | None:
-        """The file name that the picture will get, or None if it is skipped."""
+    def save(self, frame: Frame, sightings: Sequence[Sighting], *, may_skip: bool = False) -> str | None:
+        """The file name that the picture will get. With `may_skip`, None if too many are waiting."""
+        with self._naming:  # a coarse clock, or one that is set back, must not give a name twice
+            self._last_time = now = max(datetime.now(UTC), self._last_time + timedelta(microseconds=1))
         checksum = zlib.crc32(_labels("", frame, sightings))
-        name = f"exdet-{datetime.now(UTC):%Y%m%dT%H%M%SZ-%f}-{checksum:08x}.jpg"
+        name = f"exdet-{now:%Y%m%dT%H%M%SZ-%f}-{checksum:08x}.jpg"
         try:
-            self._waiting.put((name, frame, _labels(name, frame, sightings)), block=not self._may_skip)
+            self._waiting.put((name, frame, _labels(name, frame, sightings)), block=not may_skip)
         except queue.Full:
             return None
         return name
@@ -65,29 +70,30 @@ class Snapshots:
         self._writer.join()
 
     def _write_all(self) -> None:
-        failing = False
         while job := self._waiting.get():
             name, frame, labels = job
             try:
                 self._keep(name, encode_image(frame.bgr()), labels)
             except (ExdetError, OSError) as error:
-                if not failing:
+                if not self._failing:
                     log.warning("snapshots are being lost: %s", error)
-                failing = True
+                self._failing = True
             else:
-                if failing:
+                if self._failing:
                     log.info("snapshots are being saved again")
-                failing = False
+                self._failing = False
 
     def _keep(self, name: str, picture: bytes, labels: bytes) -> None:
         size = len(picture) + len(labels)
         if size > self._cap:
             raise ExdetError("a single one exceeds snapshots_mb; raise it")
-        self._shrink_to(self._cap - size)
+        if self._used + size > self._cap:
+            self._shrink_to((1 - SLACK) * self._cap - size)
         try:
             self._write(name, picture, labels)
         except ExdetError as error:
-            if getattr(error.__cause__, "errno", None) not in (errno.ENOSPC, errno.EDQUOT):
+            # If the last trade did not help, something else is filling the disk, and would get all our snapshots.
+            if self._failing or getattr(error.__cause__, "errno", None) not in (errno.ENOSPC, errno.EDQUOT):
                 raise
             self._shrink_to(self._used - size)  # the disk filled before the cap: trade the oldest for the newest
             self._write(name, picture, labels)
@@ -104,13 +110,15 @@ class Snapshots:
             raise
 
     def _shrink_to(self, limit: float) -> None:
+        labelled = self._label_files.stems()
         while self._kept and self._used > limit:
             name, size = self._kept.popleft()
             self._used -= size
             picture = self._folder / name
-            if not _was_corrected(picture):
-                picture.with_suffix(".json").unlink(missing_ok=True)
-                picture.unlink(missing_ok=True)
+            with suppress(OSError):  # its labels were moved or converted, or on Windows a viewer holds it open
+                if picture.stem not in labelled and _is_untouched(picture):
+                    picture.unlink(missing_ok=True)
+                    picture.with_suffix(".json").unlink()
 
 
 def _labels(picture_name: str, frame: Frame, sightings: Sequence[Sighting]) -> bytes:
@@ -132,11 +140,9 @@ def _labels(picture_name: str, frame: Frame, sightings: Sequence[Sighting]) -> b
     return json.dumps({"version": "5.0.1", "flags": {}, "shapes": shapes, **picture}).encode()
 
 
-def _was_corrected(picture: Path) -> bool:
-    with suppress(FileNotFoundError):
-        labels = picture.with_suffix(".json").read_bytes()
-        return zlib.crc32(labels.replace(os.fsencode(picture.name), b"")) != int(picture.stem[-8:], 16)
-    return False
+def _is_untouched(picture: Path) -> bool:
+    labels = picture.with_suffix(".json").read_bytes()
+    return zlib.crc32(labels.replace(os.fsencode(picture.name), b"")) == int(picture.stem[-8:], 16)
 
 
 def _size(path: Path) -> int:

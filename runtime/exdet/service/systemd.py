@@ -15,7 +15,7 @@ def notify(message: str) -> None:
 
 
 class Watchdog:
-    """Fed by the frame loop, so that systemd restarts a service whose loop has stopped turning."""
+    """Fed while the frame loops turn, so that systemd restarts a service in which one has stopped."""
 
     def __init__(self) -> None:
         ours = os.environ.get("WATCHDOG_PID", str(os.getpid())) == str(os.getpid())

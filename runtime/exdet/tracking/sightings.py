@@ -22,6 +22,7 @@ class Expectation:
     """Where a tracked object should be."""
 
     box: Box
+    label: str
     last: Sighting | None = None  # if given, it still holds unless the picture changed nearby
 
 

@@ -83,8 +83,8 @@ class Tracker:
     def expected(self, now: float) -> list[Expectation]:
         """A sighting may stand for later frames once its track is confirmed; until then each must be a new one."""
         return [
-            Expectation(track.expected(now), track.sighting if track.id and not track.misses else None)
-            for track in self.tracks
+            Expectation(each.expected(now), each.sighting.label, each.sighting if each.id and not each.misses else None)
+            for each in self.tracks
         ]
 
     def counts(self) -> Counter[tuple[str | None, str]]:

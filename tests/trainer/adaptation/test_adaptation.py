@@ -84,7 +84,7 @@ def test_the_scores_that_it_learns_from_are_the_detectors(trained, elsewhere, mo
 
 
 def test_the_services_snapshots_serve_as_negatives(trained, tmp_path):
-    snapshots = Snapshots(tmp_path, 1e9, may_skip=False)
+    snapshots = Snapshots(tmp_path, 1e9)
     for seed in range(3):
         snapshots.save(Frame((yard(seed),), 0.0, seed), [Sighting(LOOK_ALIKE.tolist(), 0.9, "ring", strong=True)])
     snapshots.close()
