@@ -1,5 +1,7 @@
 """What each step leaves in the workspace is exactly what the naive reference computes."""
 
+import platform
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,9 @@ from exdet.abi import Step
 from exdet.clutter import clutter
 from exdet.frames import as_frame
 from exdet.layout import PLANES, Descriptor
+from exdet.native.cache import cached_object
+from exdet.native.library import RUNTIME_KERNELS, load_object
+from exdet.native.target import Target, host_target
 from exdet.scanner import Scanner
 from exdet.workspace import PLANE, CascadeWorkspace
 from export.graph.random_models import random_detector
@@ -87,6 +92,16 @@ def test_random_models_on_harsh_frames():
         model = random_detector(seed, Descriptor.LEARNED).model
         counts += [len(checked_boxes(model, frame)) for frame in (clutter(seed, width, height), extremes)]
     assert np.median(counts) > 10
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only an x86 processor can be told to use no known vectors")
+def test_the_portable_instructions(person, photo, monkeypatch):
+    target = Target(host_target().triple, "x86-64")
+    assert target.isa == "portable"
+    portable = load_object(cached_object(RUNTIME_KERNELS, target))
+    monkeypatch.setattr("exdet.scanner.library", lambda: portable)
+    assert checked_boxes(person.model, photo[:501:2, :403:2], min_size=40)
+    assert checked_boxes(random_detector(0, Descriptor.LEARNED).model, clutter(0, 90, 70))
 
 
 def test_the_levels_cover_the_heights_asked_for(person):

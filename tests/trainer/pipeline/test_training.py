@@ -1,8 +1,10 @@
 import json
+import re
 import signal
 import subprocess
 import sys
 import time
+from dataclasses import fields
 
 import cv2
 import numpy as np
@@ -15,6 +17,7 @@ from exdet.cli import main
 from exdet_trainer import workers
 from exdet_trainer.evaluation import evaluate_model
 from exdet_trainer.geometry import iou
+from exdet_trainer.options.methods import Method
 from exdet_trainer.pipeline import run
 
 QUICK = {"effort": 0.02, "progress": False}
@@ -196,3 +199,14 @@ def test_with_no_photo_to_spare_the_model_says_that_it_is_unmeasured(tmp_path):
     assert "unmeasured" in model.verdict()
     model.save_report(tmp_path / "report.html")
     assert "kind 4" in (tmp_path / "report.html").read_text()
+
+
+def test_help_gives_the_everyday_options_first_and_the_papers_apart(capsys):
+    with pytest.raises(SystemExit):
+        main(["train", "--help"])
+    usage, _, _, first, *_, papers = re.split(r"\n\n(?=\S)", capsys.readouterr().out)
+    listed = [re.findall(r"^  (?:-\w.*?)?(--[\w-]+)", group, re.MULTILINE) for group in (first, papers)]
+    assert "--" not in usage
+    assert {"--output", "--negatives", "--effort"} <= set(listed[0])
+    assert len(listed[0]) <= 10
+    assert listed[1] == [f"--{field.name.replace('_', '-')}" for field in fields(Method)]

@@ -18,38 +18,36 @@ from exdet_trainer.pipeline.training import train
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_data_arguments(parser, required=False)
+    parser.usage = "%(prog)s DATA... -o MODEL.exd [options]"
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL.exd", help="the model to write")
+    parser.add_argument("--effort", type=float, metavar="X", help="spend X times as long on it (default: 1)")
+    parser.add_argument("--min-size", type=float, metavar="PX", help="the least object height (default: from the data)")
     parser.add_argument("--from", dest="original", metavar="MODEL", help="adapt this model to the new photos")
     parser.add_argument("--resume", action="store_true", help="continue the run that was stopped")
-    parser.add_argument(
-        "--effort", type=float, metavar="X", help="spend X times as long, for a better model (default: 1)"
-    )
-    parser.add_argument("--seed", type=int, help="the same data and seed give the same file (default: 0)")
-    parser.add_argument("--terms", metavar="TEXT", help="the data's source and terms of use, which `exdet info` shows")
-    group = parser.add_argument_group("choices that otherwise follow from the data")
-    group.add_argument("--min-size", type=float, metavar="PX", help="the least object height to search for")
-    group.add_argument(
-        "--aspects", type=float, nargs="+", metavar="W/H", help="the shapes to scan, as width over height"
-    )
-    group.add_argument("--mirror", action=argparse.BooleanOptionalAction, help="learn from mirrored copies")
-    group.add_argument("--turn", action=argparse.BooleanOptionalAction, help="learn from copies turned by quarters")
-    group.add_argument(
-        "--cells", type=float, metavar="N", help="an object's area in cells; fewer scan faster (default: 52)"
-    )
-    group.add_argument(
-        "--focus-recall",
-        type=float,
-        metavar="SHARE",
-        help="the share of objects to become proposals; less is faster (default: 0.97)",
-    )
-    group.add_argument("--exemplars", type=int, metavar="N", help="the number of exemplars")
-    group.add_argument(
-        "--validation", type=float, metavar="SHARE", help="the share of photos to hold out (default: 0.12)"
-    )
-    group.add_argument("--recall", type=float, metavar="SHARE", help="set the threshold to find this share of objects")
-    group.add_argument("--false-alarms", type=float, metavar="N", help="set it to allow this many in a photo")
+    add_data_arguments(parser, required=False)
+    _add_tuning_arguments(parser)
     add_method_arguments(parser)
+
+
+def _add_tuning_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the threshold (default: the best F1)").add_argument
+    add("--recall", type=float, metavar="SHARE", help="set it to find this share of objects")
+    add("--false-alarms", type=float, metavar="N", help="set it to allow this many in a photo")
+
+    add = parser.add_argument_group("choices that otherwise follow from the data").add_argument
+    add("--aspects", type=float, nargs="+", metavar="W/H", help="the shapes to scan, as width over height")
+    add("--mirror", action=argparse.BooleanOptionalAction, help="learn from mirrored copies")
+    add("--turn", action=argparse.BooleanOptionalAction, help="learn from copies rotated by quarter turns")
+    add("--exemplars", type=int, metavar="N", help="the number of exemplars")
+
+    add = parser.add_argument_group("lower these for a faster model").add_argument
+    add("--cells", type=float, metavar="N", help="an object's area in the cascade's cells (default: 52)")
+    add("--focus-recall", type=float, metavar="SHARE", help="the share of objects to be proposed (default: 0.97)")
+
+    add = parser.add_argument_group("the run").add_argument
+    add("--seed", type=int, help="the same data and seed give the same file (default: 0)")
+    add("--validation", type=float, metavar="SHARE", help="the share of photos to hold out (default: 0.12)")
+    add("--terms", metavar="TEXT", help="the data's source and terms of use, which `exdet info` shows")
 
 
 def run(args: argparse.Namespace) -> None:

@@ -137,7 +137,9 @@ def _check_value(name: str, value: object, **rules: Any) -> None:
 
 def add_method_arguments(parser: argparse.ArgumentParser) -> None:
     """One option for each of `Method`'s fields, None when it is not given."""
-    group = parser.add_argument_group("the method (the default is the most accurate)")
+    group = parser.add_argument_group(
+        "for experiments", "The papers' methods and their variations. The default is the most accurate."
+    )
     for each in fields(Method):
         options = dict(each.metadata)
         if options.pop("range", None):
