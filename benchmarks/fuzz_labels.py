@@ -16,10 +16,10 @@ from pathlib import Path
 
 import atheris
 import numpy as np
+from helpers import from_tests
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+label_writers = from_tests("trainer.data.label_writers")
 
-from trainer.data import label_writers
 
 with atheris.instrument_imports(include=["exdet_trainer.data"], enable_loader_override=False):
     from exdet.errors import ExdetError

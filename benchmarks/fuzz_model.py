@@ -15,22 +15,21 @@ import io
 import json
 import math
 import os
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+from helpers import from_tests
 
 from exdet import Detector, ExdetError
 from exdet.clutter import clutter
 from exdet.commands import info
 from exdet.layout import EDGE_BATCH, HEADER, PATCH_DEPTH, REGION_BYTES, SECTION_ALIGNMENT, SECTIONS, Descriptor
 from exdet.model import Model
-from export.graph.random_models import random_detector
-from runtime.bounds import PATHS, CheckedKernels, sealed
+
+random_models = from_tests("export.graph.random_models")
+bounds = from_tests("runtime.bounds")
 
 NUMBERS = [0, -1, 3, 6, 7, 31, 2**31 - 1, -(2**31), *(2**power + step for power in range(17) for step in (-1, 0, 1))]
 TEXTS = [None, -1, 1e999, "", "\x1b[2J", "\ud800", [], {}, [[]], [None], {"class": 1}, [{"box": {}}], "x" * 500]
@@ -43,7 +42,7 @@ PICTURE = clutter(0, 200, 200)
 def seeds():
     for seed in range(6):
         for kind in Descriptor:
-            model = random_detector(seed, min(kind, Descriptor.CHANNELS)).model
+            model = random_models.random_detector(seed, min(kind, Descriptor.CHANNELS)).model
             header, sections = dict(model.header), dict(model.sections)
             if kind == Descriptor.EDGES:
                 header |= {"descriptor": kind, "edge_batches": 1, "proximity": 9, "angle_slope": 200}
@@ -120,7 +119,7 @@ def packed(rng, header, sections):
     if rng.random() < 0.1:
         at = rng.integers(16, len(content))
         content[at : at + rng.choice([1, 4, len(content)])] = rng.bytes(rng.choice([0, 1, 4]))
-    return sealed(bytes(content)) if rng.random() < 0.98 else bytes(content)
+    return bounds.sealed(bytes(content)) if rng.random() < 0.98 else bytes(content)
 
 
 def outcome(checked, content, frame, min_size, path):
@@ -146,8 +145,8 @@ def main(folder):
     parser.add_argument("--runs", type=int, default=100_000)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    rng, checked, corpus = np.random.default_rng(args.seed), CheckedKernels(), [*seeds()]
-    seen, outcomes, slowest = np.zeros(PATHS, np.int64), collections.Counter(), 0
+    rng, checked, corpus = np.random.default_rng(args.seed), bounds.CheckedKernels(), [*seeds()]
+    seen, outcomes, slowest = np.zeros(bounds.PATHS, np.int64), collections.Counter(), 0
     saved = os.open(LAST_INPUT, os.O_WRONLY | os.O_CREAT, 0o644)
     for run in range(1, args.runs + 1):
         parts = mutated(rng, *corpus[rng.integers(len(corpus))])

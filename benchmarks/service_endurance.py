@@ -18,11 +18,12 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from helpers import from_tests
+
 from exdet.images import read_image
 from exdet.sources.video import read_video
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-from service.rig import Broker, RtspCamera, Service, Subscriber, free_port, get, wait_for
+rig = from_tests("service.rig")
 
 ROUNDS = 20
 SOAK_FRAMES = 100_000
@@ -34,22 +35,22 @@ class Installation(ExitStack):
     def __init__(self, model, images, fps=25, snapshots=None):
         super().__init__()
         folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
-        self.camera = self.enter_context(RtspCamera(folder, images, fps))
-        self.broker = self.enter_context(Broker(folder, shutil.which("mosquitto") or "/usr/sbin/mosquitto"))
-        self.port, self.snapshots = free_port(), snapshots or folder / "snapshots"
+        self.camera = self.enter_context(rig.RtspCamera(folder, images, fps))
+        self.broker = self.enter_context(rig.Broker(folder, shutil.which("mosquitto") or "/usr/sbin/mosquitto"))
+        self.port, self.snapshots = rig.free_port(), snapshots or folder / "snapshots"
         self._arguments = [model, "--source", self.camera.url, "--mqtt", self.broker.url, "--name", "bench"]
         self._arguments += ["--page", self.port, "--snapshots", self.snapshots, "--snapshots-mb", 10]
         self._arguments += ["--min-size", 56, "--linger", 0]  # many short tracks, so many events
 
     def start(self):
-        self.service = self.enter_context(Service(*self._arguments, command=(sys.executable, "-m", "exdet")))
-        wait_for(self.healthy, 120)
+        self.service = self.enter_context(rig.Service(*self._arguments, command=(sys.executable, "-m", "exdet")))
+        rig.wait_for(self.healthy, 120)
 
     def healthy(self):
-        return get(self.port, "/health")[0] == 200
+        return rig.get(self.port, "/health")[0] == 200
 
     def frames(self):
-        return json.loads(get(self.port, "/health")[1])["frames"] or 0
+        return json.loads(rig.get(self.port, "/health")[1])["frames"] or 0
 
     def stop(self):
         """SIGTERM must end it with status 0, a leave for every enter, and whole snapshots only."""
@@ -76,7 +77,7 @@ class Installation(ExitStack):
 
 def seconds_until(condition):
     start = time.monotonic()
-    wait_for(condition, 60)
+    rig.wait_for(condition, 60)
     return time.monotonic() - start
 
 
@@ -116,7 +117,7 @@ def broker(args, images):
             time.sleep(random.uniform(0.5, 8))
             assert site.frames() > frames
             site.broker.start()
-            with Subscriber(site.broker) as heard:
+            with rig.Subscriber(site.broker) as heard:
                 recovered.append(seconds_until(lambda heard=heard: heard.latest("exdet/bench/status") == b"online"))
         summarise("broker killed: online again after its return", recovered)
         print(f"before: {before}; after: {site.resources()}")
@@ -124,13 +125,13 @@ def broker(args, images):
 
 
 def stop(args, images):
-    with Installation(args.model, images) as site, Subscriber(site.broker) as heard:
+    with Installation(args.model, images) as site, rig.Subscriber(site.broker) as heard:
         stopped = []
         for _ in range(ROUNDS):
             site.start()
             time.sleep(random.uniform(0, 1))
             stopped.append(seconds_until(lambda: site.stop() or True))
-            wait_for(lambda: heard.latest("exdet/bench/status") == b"offline")
+            rig.wait_for(lambda: heard.latest("exdet/bench/status") == b"offline")
         site.check_snapshots()
         summarise("SIGTERM: clean exit", stopped)
 
@@ -147,12 +148,12 @@ def disk(args, images):
         with suppress(OSError):
             filler.write_bytes(bytes(shutil.disk_usage(folder).total))
         site.start()
-        wait_for(lambda: "being lost" in site.service.log)
+        rig.wait_for(lambda: "being lost" in site.service.log)
         assert site.healthy()
         filler.unlink()
         seconds = seconds_until(lambda: "saved again" in site.service.log)
         first = min(site.snapshots.glob("*.jpg"))
-        wait_for(lambda: not first.exists(), 300)  # the snapshots fill the disk themselves, and the oldest goes
+        rig.wait_for(lambda: not first.exists(), 300)  # the snapshots fill the disk themselves, and the oldest goes
         site.stop()
         site.check_snapshots()
         print(f"full disk: detection went on; the next snapshot came {seconds:.1f} s after space was freed")
@@ -166,7 +167,7 @@ def soak(args, images):
         site.start()
         for goal in range(SOAK_FRAMES // 10, SOAK_FRAMES + 1, SOAK_FRAMES // 10):
             while site.frames() < goal:
-                get(site.port, "/frame.jpg")
+                rig.get(site.port, "/frame.jpg")
                 time.sleep(0.2)
             print(f"{goal} frames, {len(site.service.events)} events: {site.resources()}", flush=True)
         site.stop()

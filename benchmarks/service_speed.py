@@ -14,6 +14,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from helpers import from_tests
 
 import exdet
 from exdet.service.gate import Gate
@@ -24,8 +25,7 @@ from exdet.sources.video import Video, read_video
 from exdet.tracking.geometry import area, shared_area
 from exdet.tracking.tracker import Tracker
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-from service.rig import RtspCamera, Service, wait_for
+rig = from_tests("service.rig")
 
 EXDET = (sys.executable, "-m", "exdet")
 MIN_SIZE = 56
@@ -119,10 +119,10 @@ def latency(model, clip, images, samples=20):
     options = ("--min-size", MIN_SIZE, "--confirm", 1, "--linger", 0)
     with (
         tempfile.TemporaryDirectory() as folder,
-        RtspCamera(Path(folder), frames, STREAM_FPS) as camera,
-        Service(model, "--source", camera.url, *options, command=EXDET) as service,
+        rig.RtspCamera(Path(folder), frames, STREAM_FPS) as camera,
+        rig.Service(model, "--source", camera.url, *options, command=EXDET) as service,
     ):
-        wait_for(lambda: service.events, 120)
+        rig.wait_for(lambda: service.events, 120)
         time.sleep(samples + 2)
         service.stop()
     entries = [at for at, event in zip(service.arrivals, service.events, strict=True) if event["event"] == "enter"]
@@ -139,10 +139,10 @@ def shares(model, clip, images, seconds=12):
     for name, frames in (("busy", images), ("still", [empty_scene(images)])):
         with (
             tempfile.TemporaryDirectory() as folder,
-            RtspCamera(Path(folder), frames, STREAM_FPS) as camera,
-            Service(model, "--source", camera.url, "--min-size", MIN_SIZE, command=EXDET) as service,
+            rig.RtspCamera(Path(folder), frames, STREAM_FPS) as camera,
+            rig.Service(model, "--source", camera.url, "--min-size", MIN_SIZE, command=EXDET) as service,
         ):
-            wait_for(lambda: "reading" in service.log, 120)
+            rig.wait_for(lambda: "reading" in service.log, 120)
             time.sleep(1)
             before = thread_seconds(service.process.pid)
             time.sleep(seconds)

@@ -23,6 +23,7 @@ from common import (
     print_table,
     write_coco,
 )
+from helpers import from_tests
 
 import exdet
 from exdet_export.editing import edited
@@ -31,8 +32,7 @@ from exdet_trainer.evaluation import evaluate_model
 from exdet_trainer.geometry import around, centres, sizes
 from exdet_trainer.report import save_report
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/trainer/data"))
-import label_writers
+label_writers = from_tests("trainer.data.label_writers")
 
 CLASSES = ["person", *(f"class{number}" for number in range(1, 30))]
 CLIP_FRAMES = 50
