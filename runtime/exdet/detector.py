@@ -2,6 +2,8 @@
 
 import math
 import os
+from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -10,9 +12,10 @@ import numpy as np
 from exdet.abi import MAX_SIDE, MAX_THREADS
 from exdet.detections import Detections
 from exdet.errors import ExdetError
-from exdet.frames import as_frame
+from exdet.frames import as_frame, orientation_of
 from exdet.layout import CELL_UNITS, CONFIDENCE_UNITS
 from exdet.model import Model, read_model
+from exdet.pixels import turned_back
 from exdet.scanner import Scanner
 from exdet.workspace import SMALLEST_CELL, edges_of
 
@@ -39,7 +42,7 @@ class Detector:
         order: str = "bgr",
         threads: int = 1,
     ) -> Detections:
-        """Detect in a uint8 frame: (height, width) grey, or (height, width, 3 or 4) in `order` "bgr" or "rgb".
+        """Detect in a Pillow image or an array: (height, width), or (height, width, 3 or 4) in `order` "bgr" or "rgb".
 
         With `order="yuv420"`, `frame` is the tuple of its planes. `min_size` and `max_size` bound the object heights
         searched, in pixels. `threshold` drops final boxes of less confidence, and never changes the others.
@@ -52,9 +55,10 @@ class Detector:
             scanner = Scanner()
         scanner.begin(self.model, checked, *search)
         scanner.work()
-        found = as_detections(scanner.boxes())
+        found = as_detections(scanner.boxes(), self.class_names)
         self._idle.append(scanner)
-        return found
+        orientation = orientation_of(frame)
+        return found if orientation == 1 else replace(found, xyxy=turned_back(found.xyxy, frame.size, orientation))
 
     def search(
         self, min_size: float | None, max_size: float | None, threshold: float | None, threads: int = 1
@@ -85,13 +89,14 @@ def _checked(name: str, value: Any, low: float, high: float) -> float:
     return value
 
 
-def as_detections(boxes: np.ndarray) -> Detections:
+def as_detections(boxes: np.ndarray, class_names: Sequence[str]) -> Detections:
     """From `abi.BOX` records."""
     return Detections(
         edges_of(boxes),
         boxes["confidence"].astype(np.float32) / np.float32(CONFIDENCE_UNITS),
         boxes["class_id"].copy(),
         boxes["exemplar_id"].copy(),
+        class_names,
     )
 
 

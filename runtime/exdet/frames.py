@@ -8,8 +8,8 @@ import numpy as np
 
 from exdet.abi import Pixels
 from exdet.errors import ExdetError
-from exdet.images import SIZE_LIMITS, from_pillow, is_too_large
-from exdet.pixels import to_8_bits
+from exdet.images import SIZE_LIMITS, from_pillow, is_too_large, pillow_orientation
+from exdet.pixels import to_8_bits, turned_upright
 
 _PIXELS = {("bgr", 3): Pixels.BGR, ("rgb", 3): Pixels.RGB, ("bgr", 4): Pixels.BGRX, ("rgb", 4): Pixels.RGBX}
 
@@ -25,7 +25,7 @@ def as_frame(frame: Any, order: str) -> Frame:
     if order not in ("bgr", "rgb"):
         raise ExdetError(f"order is {order!r}; it must be 'bgr', 'rgb' or 'yuv420'")
     if is_pillow_image(frame):
-        frame, order = from_pillow(frame), "bgr"
+        frame, order = turned_upright(from_pillow(frame), orientation_of(frame)), "bgr"
     elif isinstance(frame, np.ndarray) and frame.dtype == np.uint16 and frame.ndim in (2, 3):
         frame = to_8_bits(frame if frame.ndim == 2 else frame[..., :3])
     _check(frame)
@@ -42,6 +42,11 @@ def as_frame(frame: Any, order: str) -> Frame:
 
 def is_pillow_image(frame: Any) -> bool:
     return "PIL.Image" in sys.modules and isinstance(frame, sys.modules["PIL.Image"].Image)
+
+
+def orientation_of(frame: Any) -> int:
+    """Pillow leaves a phone's photo on its side, with an EXIF orientation other than 1."""
+    return pillow_orientation(frame) if is_pillow_image(frame) else 1
 
 
 def _as_planes(frame: Any) -> Frame:

@@ -18,7 +18,7 @@ def is_model(path: Path) -> bool:
 
 
 def is_checkpoint(path: Path) -> bool:
-    return {"identity.npy", "counts.npy"} <= _members(path)
+    return "identity.npy" in _members(path)
 
 
 def is_report(path: Path) -> bool:

@@ -8,6 +8,8 @@ BACKGROUND = 128  # behind transparent parts: both a white object and a black on
 OUTLIERS = 0.1  # the percentage at each end of the range that may be dead or hot pixels
 LEAST_FILL = 0.25  # of its bit depth's range; levels that fill less, as a thermal camera's do, are stretched
 SAMPLES_A_SIDE = 512
+# The EXIF orientations that reverse the stored columns, that reverse the rows, and that then swap the two.
+_REVERSE_X, _REVERSE_Y, _SWAP = (2, 3, 7, 8), (3, 4, 6, 7), (5, 6, 7, 8)
 
 
 def to_8_bits(image: np.ndarray) -> np.ndarray:
@@ -50,5 +52,14 @@ def on_background(colour: np.ndarray, alpha: np.ndarray) -> np.ndarray:
 
 def turned_upright(image: np.ndarray, orientation: int) -> np.ndarray:
     """A view with an EXIF orientation, from 1 to 8, applied."""
-    image = image[:: -1 if orientation in (3, 4, 6, 7) else 1, :: -1 if orientation in (2, 3, 7, 8) else 1]
-    return image.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else image
+    image = image[:: -1 if orientation in _REVERSE_Y else 1, :: -1 if orientation in _REVERSE_X else 1]
+    return image.swapaxes(0, 1) if orientation in _SWAP else image
+
+
+def turned_back(xyxy: np.ndarray, stored_size: tuple[int, int], orientation: int) -> np.ndarray:
+    """Boxes in an upright picture, moved to its pixels as they are stored."""
+    xyxy = xyxy[:, [1, 0, 3, 2] if orientation in _SWAP else [0, 1, 2, 3]]
+    for axis, reversing in enumerate((_REVERSE_X, _REVERSE_Y)):
+        if orientation in reversing:
+            xyxy[:, [axis, axis + 2]] = stored_size[axis] - xyxy[:, [axis + 2, axis]]
+    return xyxy

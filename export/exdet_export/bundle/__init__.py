@@ -1,6 +1,7 @@
 """Device bundles: a wheel that needs only numpy, and a C library, both compiled from the runtime's own kernels."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from exdet.errors import ExdetError
@@ -14,8 +15,17 @@ from exdet_export.bundle.wheel import runtime_wheel
 TARGETS = tuple(DEVICES)
 
 
-def export_bundle(model: str | os.PathLike[str], target: str, folder: str | os.PathLike[str]) -> list[Path]:
-    """Write the bundle of an `.exd` file or a built-in model into `folder`. The first of the paths is the wheel."""
+def export_bundle(
+    model: str | os.PathLike[str],
+    target: str,
+    folder: str | os.PathLike[str],
+    *,
+    guard: Callable[[Path], None] = require_writable,
+) -> list[Path]:
+    """Write the bundle of an `.exd` file or a built-in model into `folder`. The first of the paths is the wheel.
+
+    `guard` sees each path before any is written, and raises to refuse it.
+    """
     if target not in DEVICES:
         raise ExdetError(f"there is no device {target!r}; choose one of {', '.join(TARGETS)}")
     device, model_file, content = DEVICES[target], f"{Path(model).stem}.exd", read_model(model).content.tobytes()
@@ -25,6 +35,8 @@ def export_bundle(model: str | os.PathLike[str], target: str, folder: str | os.P
     name, wheel = runtime_wheel(device, libraries, model_file, content)
     files = {Path(folder, name): wheel, for_c / "exdet.h": c_header().encode(), for_c / model_file: content}
     files |= {for_c / file: library for file, library in libraries.items()}
+    for path in files:
+        guard(path)
     for path, written in files.items():
         write_atomically(path, written)
     return list(files)

@@ -5,7 +5,6 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
@@ -128,7 +127,7 @@ class _Job:
         except ExdetError as error:
             return error
         try:
-            found = replace(self._detector(image, *self._search), class_names=self._detector.class_names)
+            found = self._detector(image, *self._search)
         except ExdetError as error:
             return ExdetError(f"{source.path}: {error}")
         for output in (self._drawings, self._labels):

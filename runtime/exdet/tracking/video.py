@@ -108,7 +108,7 @@ class Tracking:
             found = self._detector(frame[0], *self._sizes, WEAK * self._threshold)
         except ExdetError as error:
             raise ExdetError(f"{self._video.path}: {error}") from error
-        return *frame, replace(found, class_names=self._detector.class_names)
+        return *frame, found
 
     def _follow(self, image: np.ndarray, number: int, seconds: float, found: Detections) -> TrackedFrame:
         sightings = as_sightings(found, found.class_names, self._threshold)

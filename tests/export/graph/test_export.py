@@ -94,7 +94,7 @@ def test_sfec_is_refused_with_the_reason(synthetic_set, tmp_path):
         ("--min-size 60 --max-size 50", "under min_size"),
         ("--threshold 1.5", "threshold is 1.5"),
         ("--threshold nan", "threshold is nan"),
-        ("-o .", "cannot write"),
+        ("-o model.exd/", "cannot write"),
         ("-o model.exd", "the name of an exdet model"),
         ("--to pi9", "choose onnx or one of pi-zero2"),
         ("--to pi4 --threshold 0", "only --to onnx takes --threshold"),

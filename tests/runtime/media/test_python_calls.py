@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 import exdet
 from exdet import lettering
@@ -52,6 +52,22 @@ def test_other_scripts_get_their_own_letters(one, other):
 
 def test_a_letter_in_no_font_is_drawn_as_its_code():
     assert lettering.lettering("\U000e0fff", 20).shape == lettering.lettering(r"\U000e0fff", 20).shape
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_pillow_image_is_searched_upright_and_its_boxes_fit_its_own_pixels(trained, orientation):
+    def upright(picture, orientation):
+        picture.getexif()[0x112] = orientation
+        return ImageOps.exif_transpose(picture)
+
+    stored = upright(Image.fromarray(PICTURE[..., ::-1]), {6: 8, 8: 6}.get(orientation, orientation))
+    stored.getexif()[0x112] = orientation
+    found, expected = trained(stored), trained(PICTURE)
+    assert (found.confidence.tolist(), found.labels) == (expected.confidence.tolist(), expected.labels)
+    assert set(found.labels) & {"ring", "tower"}
+    left, top, right, bottom = np.r_[np.floor(expected.xyxy[0, :2]), np.ceil(expected.xyxy[0, 2:])].astype(int)
+    crop = stored.crop([*np.floor(found.xyxy[0, :2]), *np.ceil(found.xyxy[0, 2:])])
+    assert np.array_equal(upright(crop, orientation), PICTURE[top:bottom, left:right, ::-1])
 
 
 def test_tracking_and_supervision(trained, parade):

@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import exdet
-from exdet.files import require_writable, write_atomically
+from exdet.commands.options import add_force_option
+from exdet.errors import ExdetError
+from exdet.files import require_replaceable, write_atomically
+from exdet.outputs import is_coco_results, is_report
 from exdet.text import printable
 from exdet_trainer.data import add_data_arguments, load_dataset
 from exdet_trainer.data.wording import table
@@ -38,14 +41,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print the figures as JSON")
     add("--save-detections", type=Path, metavar="FILE", help="write every detection as COCO results")
     add("--report", type=Path, metavar="FILE", help="write an HTML page with the curves and the worst mistakes")
+    add_force_option(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     detector = exdet.load(args.model)
     dataset = load_dataset(args.data, purpose="test", exif=args.exif)
-    for output in filter(None, (args.save_detections, args.report)):
-        require_writable(output)
-        dataset.protect(output, also=[Path(args.model)])
+    if args.report and args.report == args.save_detections:
+        raise ExdetError(f"the report and the detections cannot both be {args.report}; rename one")
+    for output, is_own in ((args.save_detections, is_coco_results), (args.report, is_report)):
+        if output:
+            dataset.protect(output, also=[Path(args.model)])
+            require_replaceable(output, is_own, force=args.force)
     options = {name: getattr(args, name) for name in ("min_size", "max_size", "aspect", "min_height", "calibrate")}
     result = evaluate_model(detector, dataset, progress=True, **options)
     if args.save_detections:

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import exdet
+from exdet.commands.options import add_force_option
 from exdet.errors import ExdetError
-from exdet.files import require_writable
+from exdet.files import require_replaceable
+from exdet.outputs import is_checkpoint, is_model, is_report
 from exdet_trainer.adaptation import Adapted, adapt
 from exdet_trainer.data import add_data_arguments, load_dataset
 from exdet_trainer.options.methods import add_method_arguments
@@ -20,6 +22,7 @@ from exdet_trainer.pipeline.training import train
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s DATA... -o MODEL.exd [options]"
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL.exd", help="the model to write")
+    add_force_option(parser)
     parser.add_argument("--effort", type=float, metavar="X", help="spend X times as long on it (default: 1)")
     parser.add_argument("--min-size", type=float, metavar="PX", help="the least object height (default: from the data)")
     parser.add_argument("--from", dest="original", metavar="MODEL", help="adapt this model to the new photos")
@@ -56,7 +59,11 @@ def run(args: argparse.Namespace) -> None:
     output = args.output
     if output.suffix.lower() != ".exd":
         raise ExdetError(f"the model's name must end in .exd, as in {output.stem or 'model'}.exd")
-    require_writable(output)
+    # A report that cannot be written is no reason to go without the model.
+    written = {output.suffix: is_model} | ({".html": is_report} if output.with_suffix(".html").is_file() else {})
+    written |= {} if args.original else {".checkpoint": is_checkpoint, ".partial.exd": is_model}
+    for suffix, is_own in written.items():
+        require_replaceable(output.with_suffix(suffix), is_own, force=args.force)
     model = _adapted(args, given) if args.original else _trained(args, given)
     model.save(output)
     if not args.original:
