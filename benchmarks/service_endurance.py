@@ -1,13 +1,14 @@
-"""How the camera service bears faults and time, with a real RTSP server and broker on loopback. Linux only.
+"""How the camera service bears faults and time, with four cameras: real RTSP servers and a broker, on loopback.
 
-    python benchmarks/service_endurance.py CLIP.mp4 [--model person] [--only stream broker stop disk soak]
+    python benchmarks/service_endurance.py CLIP.mp4 [--model person] [--only stream broker stop disk soak] [--brief]
 
-The clip shows objects of the model's. `disk` fills --small-disk, an empty file system of a few megabytes:
+Linux only. The clip shows objects of the model's. `disk` fills --small-disk, an empty file system of a few megabytes:
 
     sudo mount -t tmpfs -o size=4m tmpfs /mnt
 """
 
 import argparse
+import itertools
 import json
 import random
 import shutil
@@ -16,6 +17,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, suppress
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 from helpers import from_tests
@@ -25,32 +27,47 @@ from exdet.sources.video import read_video
 
 rig = from_tests("service.rig")
 
-ROUNDS = 20
-SOAK_FRAMES = 100_000
+CAMERAS = ["one", "two", "three", "four"]
+
+
+class Receiver(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response(204)
+        self.end_headers()
 
 
 class Installation(ExitStack):
-    """A camera, a broker, and the service with every output on."""
+    """The cameras, a broker, a webhook's receiver, and the service with every output on."""
 
     def __init__(self, model, images, fps=25, snapshots=None):
         super().__init__()
         folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
-        self.camera = self.enter_context(rig.RtspCamera(folder, images, fps))
         self.broker = self.enter_context(rig.Broker(folder, shutil.which("mosquitto") or "/usr/sbin/mosquitto"))
         self.port, self.snapshots = rig.free_port(), snapshots or folder / "snapshots"
-        self._arguments = [model, "--source", self.camera.url, "--mqtt", self.broker.url, "--name", "bench"]
-        self._arguments += ["--page", self.port, "--snapshots", self.snapshots, "--snapshots-mb", 10]
+        self._arguments = [model, "--config", folder / "exdet.toml", "--mqtt", self.broker.url, "--page", self.port]
+        self._arguments += ["--snapshots", self.snapshots, "--snapshots-mb", 10]
+        self._arguments += ["--webhook", self.enter_context(rig.http_server(Receiver))]
         self._arguments += ["--min-size", 56, "--linger", 0]  # many short tracks, so many events
+        self.cameras, tables = {}, []
+        for place, name in enumerate(CAMERAS):
+            (folder / name).mkdir()
+            start = place * len(images) // len(CAMERAS)
+            camera = self.cameras[name] = rig.RtspCamera(folder / name, images[start:] + images[:start], fps)
+            self.enter_context(camera)
+            tables.append(f'cameras.{name} = {{ source = "{camera.url}", lines.gate = [[0.7, 0], [0.7, 1]] }}')
+        (folder / "exdet.toml").write_text("\n".join(tables))
 
     def start(self):
         self.service = self.enter_context(rig.Service(*self._arguments, command=(sys.executable, "-m", "exdet")))
         rig.wait_for(self.healthy, 120)
 
-    def healthy(self):
-        return rig.get(self.port, "/health")[0] == 200
+    def healthy(self, name=None):
+        return rig.get(self.port, f"/health?camera={name}" if name else "/health")[0] == 200
 
     def frames(self):
-        return json.loads(rig.get(self.port, "/health")[1])["frames"] or 0
+        """So far, by camera; 0 for one that is away."""
+        return {status["camera"]: status["frames"] or 0 for status in json.loads(rig.get(self.port, "/cameras")[1])}
 
     def stop(self):
         """SIGTERM must end it with status 0, a leave for every enter, and whole snapshots only."""
@@ -87,18 +104,32 @@ def summarise(what, seconds):
     )
 
 
+def sending(number):
+    return lambda camera: camera.process.send_signal(number)
+
+
+def have_status(heard, status):
+    return all(heard.latest(f"exdet/{name}/status") == status for name in CAMERAS)
+
+
 def stream(args, images):
+    """The cameras fail in turn, and the other three must go on."""
+    faults = [
+        ("killed", rig.RtspCamera.kill, rig.RtspCamera.start, args.rounds),
+        ("stalled", sending(signal.SIGSTOP), sending(signal.SIGCONT), max(args.rounds // 4, 1)),
+    ]
     with Installation(args.model, images) as site:
         site.start()
-        camera, before = site.camera, site.resources()
-        freeze, thaw = (lambda n=n: camera.process.send_signal(n) for n in (signal.SIGSTOP, signal.SIGCONT))
-        for what, fail, mend, rounds in (("killed", camera.kill, camera.start, ROUNDS), ("stalled", freeze, thaw, 5)):
+        before = site.resources()
+        for what, fail, mend, rounds in faults:
             noticed, recovered = [], []
-            for _ in range(rounds):
-                fail()
-                noticed.append(seconds_until(lambda: not site.healthy()))
-                time.sleep(random.uniform(0, 6))
-                mend()
+            for name in itertools.islice(itertools.cycle(CAMERAS), rounds):
+                fail(site.cameras[name])
+                noticed.append(seconds_until(lambda name=name: not site.healthy(name)))
+                frames = site.frames()
+                time.sleep(random.uniform(0.5, 6))
+                assert all(count > frames[other] for other, count in site.frames().items() if other != name)
+                mend(site.cameras[name])
                 recovered.append(seconds_until(site.healthy))
             summarise(f"stream {what}: noticed", noticed)
             summarise(f"stream {what}: frames again after its return", recovered)
@@ -111,14 +142,14 @@ def broker(args, images):
     with Installation(args.model, images) as site:
         site.start()
         before, recovered = site.resources(), []
-        for _ in range(ROUNDS):
+        for _ in range(args.rounds):
             site.broker.kill()
             frames = site.frames()
             time.sleep(random.uniform(0.5, 8))
-            assert site.frames() > frames
+            assert all(count > frames[name] for name, count in site.frames().items())
             site.broker.start()
             with rig.Subscriber(site.broker) as heard:
-                recovered.append(seconds_until(lambda heard=heard: heard.latest("exdet/bench/status") == b"online"))
+                recovered.append(seconds_until(lambda heard=heard: have_status(heard, b"online")))
         summarise("broker killed: online again after its return", recovered)
         print(f"before: {before}; after: {site.resources()}")
         site.stop()
@@ -127,11 +158,11 @@ def broker(args, images):
 def stop(args, images):
     with Installation(args.model, images) as site, rig.Subscriber(site.broker) as heard:
         stopped = []
-        for _ in range(ROUNDS):
+        for _ in range(args.rounds):
             site.start()
             time.sleep(random.uniform(0, 1))
             stopped.append(seconds_until(lambda: site.stop() or True))
-            rig.wait_for(lambda: heard.latest("exdet/bench/status") == b"offline")
+            rig.wait_for(lambda: have_status(heard, b"offline"))
         site.check_snapshots()
         summarise("SIGTERM: clean exit", stopped)
 
@@ -160,14 +191,14 @@ def disk(args, images):
 
 
 def soak(args, images):
-    """A small fast stream makes 100,000 frames a matter of minutes. A viewer watches throughout."""
+    """Small fast streams make 100,000 frames, of all cameras together, a matter of minutes. A viewer watches."""
     height, width = images[0].shape[:2]
     middles = [image[height // 4 :, width // 3 :][:240, :320] for image in images]
-    with Installation(args.model, middles, fps=300) as site:
+    with Installation(args.model, middles, fps=75) as site:
         site.start()
-        for goal in range(SOAK_FRAMES // 10, SOAK_FRAMES + 1, SOAK_FRAMES // 10):
-            while site.frames() < goal:
-                rig.get(site.port, "/frame.jpg")
+        for goal in range(args.frames // 10, args.frames + 1, args.frames // 10):
+            while sum(site.frames().values()) < goal:
+                rig.get(site.port, f"/picture?camera={random.choice(CAMERAS)}")
                 time.sleep(0.2)
             print(f"{goal} frames, {len(site.service.events)} events: {site.resources()}", flush=True)
         site.stop()
@@ -182,7 +213,9 @@ def main():
     parser.add_argument("--model", default="person")
     parser.add_argument("--small-disk", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--brief", action="store_true", help="only show that each part works")
     args = parser.parse_args()
+    args.rounds, args.frames = (2, 3000) if args.brief else (20, 100_000)
     images = list(read_video(args.clip))
     for name in args.only:
         parts[name](args, images)

@@ -6,10 +6,12 @@ The clip is from a fixed camera, with COCO labels beside it in CLIP.json whose i
 """
 
 import argparse
+import itertools
 import json
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import cv2
@@ -135,25 +137,21 @@ def latency(model, clip, images, samples=20):
 
 
 def shares(model, clip, images, seconds=12):
-    """The main thread detects, tracks and reports; all the others receive and decode."""
-    for name, frames in (("busy", images), ("still", [empty_scene(images)])):
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            rig.RtspCamera(Path(folder), frames, STREAM_FPS) as camera,
-            rig.Service(model, "--source", camera.url, "--min-size", MIN_SIZE, command=EXDET) as service,
-        ):
-            rig.wait_for(lambda: "reading" in service.log, 120)
+    """The CPU time of the whole service, with one camera and with four."""
+    for count, (name, frames) in itertools.product((1, 4), (("busy", images), ("still", [empty_scene(images)]))):
+        with ExitStack() as stack:
+            options = ["--min-size", MIN_SIZE, "--page", port := rig.free_port()]
+            for _ in range(count):
+                folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+                options += ["--source", stack.enter_context(rig.RtspCamera(folder, frames, STREAM_FPS)).url]
+            service = stack.enter_context(rig.Service(model, *options, command=EXDET))
+            rig.wait_for(lambda port=port: rig.get(port, "/health")[0] == 200, 120)
             time.sleep(1)
-            before = thread_seconds(service.process.pid)
+            before = rig.cpu_seconds(service.process.pid)
             time.sleep(seconds)
-            detection, decoding = (thread_seconds(service.process.pid) - before) / seconds
-        print(f"{name} scene over RTSP: decoding {decoding:.1%} of a core, detection {detection:.1%}")
-
-
-def thread_seconds(pid):
-    tasks = Path(f"/proc/{pid}/task").iterdir()
-    seconds = {int(task.name): int((task / "schedstat").read_text().split()[0]) / 1e9 for task in tasks}
-    return np.array([seconds.pop(pid), sum(seconds.values())])
+            share = (rig.cpu_seconds(service.process.pid) - before) / seconds
+            slowest = min(status["fps"] for status in json.loads(rig.get(port, "/cameras")[1]))
+        print(f"{count} RTSP cameras, {name} scene: {share:.1%} of a core; the slowest gets {slowest} frames a second")
 
 
 def main():

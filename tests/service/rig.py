@@ -30,6 +30,12 @@ def wait_for(condition, seconds=30):
     return result
 
 
+def cpu_seconds(pid):
+    """Of all of a process's threads, those that have ended too. Linux only."""
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]

@@ -5,8 +5,10 @@ import { edit, element, make, percent } from "./editor.js";
 const FROZEN_SECONDS = 3;
 const REQUEST_SECONDS = 6; // a download that the link dropped is given up after this
 const ENDINGS = { "the clip has ended": "The clip has ended", "the service has stopped": "The service has stopped" };
-const TIME = new Intl.DateTimeFormat([], { year: "numeric", month: "short", day: "numeric", hour: "numeric", minute: "numeric", second: "numeric" });
+const TIME = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "medium" });
+const HUES = ["#4ade80", "#c4b5fd", "#5eead4", "#fdba74", "#f0abfc", "#e2e8f0"];
 
+const hues = new Map(); // by class
 const now = () => performance.now() / 1000;
 let cameras = [];
 let chosen = new URLSearchParams(location.hash.slice(1)).get("camera");
@@ -46,7 +48,8 @@ function condition(status) {
   if (status.late > FROZEN_SECONDS) return ["trouble", "The picture is frozen: the camera sends no frames"];
   if (status === current() && now() - heard.picture > FROZEN_SECONDS)
     return ["trouble", "The picture is frozen: the connection is too slow, or lost"];
-  return ["live", `${status.fps.toFixed(1)} frames a second, ${status.objects.length} in view`];
+  const present = status.counts.reduce((sum, { zone, count }) => sum + (zone ? 0 : count), 0);
+  return ["live", `${status.fps.toFixed(1)} frames a second, ${present} in view`];
 }
 
 function showConditions() {
@@ -122,8 +125,11 @@ async function refreshPicture() {
   element("stage").style.setProperty("--shape", width / height);
   const boxes = picture.objects.map(({ xyxy: [x0, y0, x1, y1], ...object }) => {
     const [left, top, right, bottom] = [x0 / width, y0 / height, 1 - x1 / width, 1 - y1 / height].map(percent);
-    const tag = make("span", { className: "tag" }, {}, `${object.class} ${object.id}`);
-    return make("div", { className: y0 / height < 0.06 ? "object high" : "object" }, { left, top, right, bottom }, tag);
+    const tag = make("span", { className: "tag" }, {}, make("span", {}, {}, `${object.class} `), object.id);
+    const box = make("div", { className: y0 / height < 0.06 ? "object high" : "object" }, { left, top, right, bottom }, tag);
+    if (!hues.has(object.class)) hues.set(object.class, HUES[hues.size % HUES.length]);
+    box.style.setProperty("--hue", hues.get(object.class));
+    return box;
   });
   element("objects").replaceChildren(...boxes);
 }

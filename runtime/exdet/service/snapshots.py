@@ -1,7 +1,6 @@
 """Pictures of entries under a disk cap, as a LabelMe folder that `exdet train --from` reads."""
 
 import errno
-import json
 import logging
 import os
 import queue
@@ -19,6 +18,7 @@ from pathlib import Path
 from exdet.errors import ExdetError
 from exdet.files import write_atomically
 from exdet.images import encode_image
+from exdet.labelme import Rectangle, labelme_file
 from exdet.service.label_files import STEM, LabelFiles
 from exdet.sources.frame import Frame
 from exdet.tracking.sightings import Sighting
@@ -122,22 +122,7 @@ class Snapshots:
 
 
 def _labels(picture_name: str, frame: Frame, sightings: Sequence[Sighting]) -> bytes:
-    width, height = frame.size
-    shapes: list[dict[str, object]] = [
-        {
-            "label": seen.label,
-            "points": [
-                [round(min(max(x, 0), width), 1), round(min(max(y, 0), height), 1)]
-                for x, y in (seen.box[:2], seen.box[2:])
-            ],
-            "group_id": None,
-            "shape_type": "rectangle",
-            "flags": {},
-        }
-        for seen in sightings
-    ]
-    picture = {"imagePath": picture_name, "imageData": None, "imageHeight": height, "imageWidth": width}
-    return json.dumps({"version": "5.0.1", "flags": {}, "shapes": shapes, **picture}).encode()
+    return labelme_file(picture_name, frame.size, [Rectangle(seen.label, seen.box) for seen in sightings])
 
 
 def _is_untouched(picture: Path) -> bool:
