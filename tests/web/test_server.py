@@ -2,13 +2,14 @@ import base64
 import http.client
 import json
 import socket
+import threading
 import time
 from contextlib import ExitStack, closing, contextmanager, suppress
 
 import pytest
 
 from exdet.errors import ExdetError
-from exdet.web import reading, server
+from exdet.web import listener, reading
 from exdet.web.messages import json_response
 from exdet.web.server import WebServer
 
@@ -29,7 +30,7 @@ def echo(request):
 def client(**options):
     with (
         closing(WebServer("0", echo, **{"max_body": 1000} | options)) as web,
-        closing(http.client.HTTPConnection(*web.server_address, timeout=10)) as connection,
+        closing(http.client.HTTPConnection("127.0.0.1", web.port, timeout=10)) as connection,
     ):
         yield connection
 
@@ -107,6 +108,16 @@ def test_an_unsafe_or_bad_address_is_refused(address, token, message):
         WebServer(address, echo, token=token)
 
 
+def test_closing_frees_the_port_and_ends_the_threads():
+    with client() as connection:
+        ask(connection)
+    WebServer(str(connection.port), echo).close()
+    for thread in threading.enumerate():
+        if thread.name == "exdet-web":
+            thread.join(10)
+            assert not thread.is_alive()
+
+
 def test_a_taken_port_is_explained():
     with client() as connection, pytest.raises(ExdetError, match=f"cannot serve on {connection.port}"):
         WebServer(str(connection.port), echo)
@@ -153,11 +164,14 @@ def test_a_trickle_is_cut_off(monkeypatch, start):
 
 
 def test_connections_are_limited_and_their_places_come_back(monkeypatch):
-    monkeypatch.setattr(server, "MOST_CONNECTIONS", 3)
+    monkeypatch.setattr(listener, "MOST_CONNECTIONS", 3)
     with client() as connection:
         with ExitStack() as stack:
-            links = [stack.enter_context(raw(connection)) for _ in range(4)]
-            assert links[-1].recv(1) == b""
+            for _ in range(3):
+                link = stack.enter_context(raw(connection))
+                link.sendall(b"GET / HTTP/1.1\r\n\r\n")
+                assert link.recv(1000).startswith(b"HTTP/1.1 200")
+            assert stack.enter_context(raw(connection)).recv(1) == b""
         for _ in range(100):
             with suppress(OSError):
                 assert ask(connection)[0] == 200

@@ -101,4 +101,4 @@ def _min_confidence(request: Request) -> float | None:
 
 def _is_frigate(request: Request) -> bool:
     """It does not name itself, but always sends just these two fields, with this library."""
-    return request.form.keys() == {"api_key", "image"} and "python-requests" in request.headers.get("User-Agent", "")
+    return request.form.keys() == {"api_key", "image"} and "python-requests" in request.headers.get("user-agent", "")

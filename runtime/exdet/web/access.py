@@ -28,20 +28,20 @@ def listening_address(address: str, token: str | None) -> tuple[str, int]:
 def check_site(request: Request, token: str | None) -> None:
     """Refuse what another web site makes a browser ask."""
     headers = request.headers
-    host = headers.get("Host", "localhost")
+    host = headers.get("host", "localhost")
     # Any site can point a name of its own at the loopback address.
     if not token and not _is_loopback(re.sub(r":[0-9]*$", "", host)):
         raise Refusal(403, "ask for this as localhost, or set a token")
     # Any site can post a form, and the browser adds the password that it remembers. Behind a proxy, Host may not be
     # the name that the browser used, so its own verdict comes first.
-    foreign = "Origin" in headers and headers["Origin"].partition("://")[2].lower() != host.lower()
-    if foreign and headers.get("Sec-Fetch-Site") != "same-origin":
+    foreign = "origin" in headers and headers["origin"].partition("://")[2].lower() != host.lower()
+    if foreign and headers.get("sec-fetch-site") != "same-origin":
         raise Refusal(403, "pages of other sites may not use this")
 
 
 def has_token(request: Request, token: str, field: str | None = None) -> bool:
     """Whether it comes as a bearer's token, as any user's password, or in the form's `field`."""
-    scheme, _, credentials = request.headers.get("Authorization", "").partition(" ")
+    scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
     offers = [credentials.encode(), request.form.get(field, b"") if field else b""]
     if scheme.lower() == "basic":
         with suppress(ValueError):

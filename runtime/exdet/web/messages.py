@@ -3,7 +3,6 @@
 import json
 import re
 from dataclasses import dataclass
-from email.message import Message
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ from urllib.parse import parse_qsl
 # `mimetypes` asks the registry on Windows, which often calls a script plain text, and a browser then refuses it.
 KINDS = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 MOST_FIELDS = 32
+BOUNDARY = re.compile(r';\s*boundary="?([^";]+)', re.IGNORECASE)
 FIELD_NAME = re.compile(rb';\s*name="?([^";\r\n]*)', re.IGNORECASE)  # .NET leaves the quotes out
 
 
@@ -23,12 +23,12 @@ class Refusal(Exception):
         self.status = status
 
 
-@dataclass(frozen=True)
+@dataclass
 class Request:
     method: str
     path: str  # without the query, and with its % escapes undone
     query: dict[str, str]
-    headers: Message
+    headers: dict[str, str]  # by their names in lower case
     body: bytes = b""
 
     def json(self) -> Any:
@@ -40,8 +40,8 @@ class Request:
     @cached_property
     def form(self) -> dict[str, bytes]:
         """The fields of a multipart or URL-encoded form. `email` would take longer than decoding a picture in it."""
-        if boundary := self.headers.get_boundary():
-            parts = self.body.split(b"--" + boundary.encode(errors="replace"), MOST_FIELDS + 1)[1:-1]
+        if boundary := BOUNDARY.search(self.headers.get("content-type", "")):
+            parts = self.body.split(b"--" + boundary[1].encode("latin-1"), MOST_FIELDS + 1)[1:-1]
             fields = (part.partition(b"\r\n\r\n") for part in parts)
             return {
                 name[1].decode(errors="replace"): content.removesuffix(b"\r\n")

@@ -4,14 +4,16 @@ import io
 import re
 import socket
 import time
-from email.message import Message
+from collections.abc import Mapping
 from typing import Any
+from urllib.parse import parse_qsl, unquote
 
-from exdet.web.messages import Refusal
+from exdet.web.messages import Refusal, Request
 
 PATIENCE_SECONDS = 5.0  # for a request to begin, then for the rest of it, and for an answer to be taken
 SLOWEST_BYTES_A_SECOND = 250_000  # poor Wi-Fi; what has arrived earns time at this rate
 MOST_HEAD_BYTES = 1 << 16
+REQUEST_LINE = re.compile(r"([A-Z]+) ([^ ?]+)(?:\?([^ ]*))? HTTP/1\.([01])\r?\n")
 
 
 class LimitedReader(io.RawIOBase):
@@ -41,11 +43,23 @@ class LimitedReader(io.RawIOBase):
         return count
 
 
-def declared_length(headers: Message, most: int) -> int | None:
+def read_head(stream: io.BufferedIOBase) -> Request:
+    """`http.server` reads headers with `email`, which takes half as long as decoding a small picture."""
+    if not (start := REQUEST_LINE.fullmatch(stream.readline().decode("latin-1"))):
+        raise Refusal(400, "the request is not valid HTTP")
+    method, path, query, minor_version = start.groups("")
+    headers = {"connection": "close"} if minor_version == "0" else {}
+    while line := stream.readline().strip():
+        name, _, value = line.decode("latin-1").partition(":")
+        headers.setdefault(name.lower(), value.strip())
+    return Request(method, unquote(path), dict(parse_qsl(query)), headers)
+
+
+def declared_length(headers: Mapping[str, str], most: int) -> int | None:
     """The length of the body, or None if it comes in chunks."""
-    if headers.get("Transfer-Encoding", "").lower() == "chunked":
+    if headers.get("transfer-encoding", "").lower() == "chunked":
         return None
-    if not re.fullmatch(r"[0-9]{1,18}", length := headers.get("Content-Length", "0").strip()):
+    if not re.fullmatch(r"[0-9]{1,18}", length := headers.get("content-length", "0")):
         raise Refusal(400, "Content-Length is not a number")
     return _within(int(length), most)
 
