@@ -1,11 +1,16 @@
 """One small data set, and a writer for each label format."""
 
+import csv as csv_module
+import io
 import json
+from urllib.parse import quote
 from xml.sax.saxutils import escape, quoteattr
 
 import cv2
 import numpy as np
 from PIL import Image
+
+from exdet.folders import natural_order
 
 WIDTH, HEIGHT = 200, 100
 SCENES = {  # picture: (class, left, top, right, bottom) of each box
@@ -39,6 +44,29 @@ def write_pictures(folder):
         write_picture(folder / name, texture(seed))
 
 
+def write_turned(path, orientation):
+    """A picture that shows a white box at (10, 20, 30, 40) of 200x100 once its EXIF orientation is applied."""
+    shown = np.zeros((100, 200, 3), np.uint8)
+    shown[20:40, 10:30] = 255
+    flips = {
+        2: shown[:, ::-1],
+        3: shown[::-1, ::-1],
+        4: shown[::-1],
+        6: shown[:, ::-1],
+        7: shown[::-1, ::-1],
+        8: shown[::-1],
+    }
+    stored = flips.get(orientation, shown)
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    write_picture(path, stored.swapaxes(0, 1) if orientation > 4 else stored, exif=exif)
+
+
+def brightness_in_box(photo, shrink=1):
+    left, top, right, bottom = (photo.boxes[0] / shrink).astype(int)
+    return photo.read(shrink)[top:bottom, left:right].mean()
+
+
 def write_clip(path, frames):
     """Frame n is flat grey, of brightness n."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -51,13 +79,21 @@ def write_clip(path, frames):
 
 def boxes_of(dataset):
     """In the shape of SCENES."""
-    return {
-        photo.path.name: [
-            (dataset.class_names[class_id], *np.round(box.astype(float), 2).tolist())
-            for class_id, box in zip(photo.class_ids, photo.boxes, strict=True)
-        ]
-        for photo in dataset.photos
-    }
+    return {photo.path.name: _rows(dataset, photo, slice(None)) for photo in dataset.photos}
+
+
+def objects_of(dataset):
+    """By the photo's whole name, without the ignored boxes."""
+    return {photo.name: _rows(dataset, photo, ~photo.ignore) for photo in dataset.photos}
+
+
+def ignored_of(dataset):
+    return {photo.name: _rows(dataset, photo, photo.ignore) for photo in dataset.photos if photo.ignore.any()}
+
+
+def _rows(dataset, photo, which):
+    pairs = zip(photo.class_ids[which], photo.boxes[which], strict=True)
+    return [(dataset.class_names[class_id], *np.round(box.astype(float), 2).tolist()) for class_id, box in pairs]
 
 
 def stem(name):
@@ -197,5 +233,159 @@ def opencv(folder):
     return write(folder / "cones.info", "".join(lines))
 
 
+def write_table(path, rows):
+    text = io.StringIO()
+    csv_module.writer(text, lineterminator="\n").writerows(rows)
+    return write(path, text.getvalue())
+
+
+def xywh(x, y, right, bottom):
+    return {"x": x, "y": y, "width": right - x, "height": bottom - y}
+
+
+def label_studio_csv(folder):
+    write_pictures(folder / "images")
+
+    def regions(boxes):
+        return [{**xywh(x / 2, y, r / 2, b), "rectanglelabels": [label]} for label, x, y, r, b in boxes]
+
+    rows = [
+        [
+            at,
+            1,
+            at,
+            f"/data/upload/3/0a1b2c3d-{name.replace(' ', '_').replace('&', '')}",
+            json.dumps(regions(boxes)) if boxes else "",
+        ]
+        for at, (name, boxes) in enumerate(SCENES.items(), 1)
+    ]
+    return write_table(folder / "project-3.csv", [["annotation_id", "annotator", "id", "image", "label"], *rows])
+
+
+def via(folder):
+    write_pictures(folder)
+
+    def region(label, *edges):
+        return {"shape_attributes": {"name": "rect", **xywh(*edges)}, "region_attributes": {"kind": label}}
+
+    entries = {f"{name}9": {"filename": name, "regions": [region(*b) for b in boxes]} for name, boxes in SCENES.items()}
+    return write(folder / "via_region_data.json", entries)
+
+
+def via_csv(folder):
+    write_pictures(folder)
+    rows = [["filename", "file_size", "region_shape_attributes", "region_attributes"]]
+    for name, boxes in SCENES.items():
+        cells = [({"name": "rect", **xywh(*edges)}, {"kind": label}) for label, *edges in boxes] or [({}, {})]
+        rows += [[name, 9, *map(json.dumps, pair)] for pair in cells]
+    return write_table(folder / "via_export.csv", rows)
+
+
+def vott(folder):
+    write_pictures(folder)
+
+    def labels(name, boxes):
+        size = {"width": WIDTH, "height": HEIGHT}
+        regions = [
+            {
+                "type": "RECTANGLE",
+                "tags": [label],
+                "boundingBox": {"left": x, "top": y, "width": r - x, "height": b - y},
+            }
+            for label, x, y, r, b in boxes
+        ]
+        asset = {"name": quote(name), "path": f"file:D:/yard/{quote(name)}", "size": size, "state": 1 + bool(boxes)}
+        return {"asset": asset, "regions": regions}
+
+    return write(folder / "yard-export.json", {"assets": {name: labels(name, each) for name, each in SCENES.items()}})
+
+
+def labelme_xml(folder):
+    write_pictures(folder)
+    for name, boxes in reversed(SCENES.items()):
+        objects = "".join(
+            f"<object><name>{label}</name><deleted>0</deleted><polygon>"
+            + "".join(f"<pt><x>{x}</x><y>{y}</y></pt>" for x, y in ((left, top), (right, top), (right, bottom)))
+            + "</polygon></object>\n"
+            for label, left, top, right, bottom in boxes
+        )
+        size = f"<imagesize><nrows>{HEIGHT}</nrows><ncols>{WIDTH}</ncols></imagesize>"
+        text = f"<annotation>\n<filename>{escape(name)}</filename>\n{size}\n{objects}</annotation>\n"
+        path = write(folder / f"{stem(name)}.xml", text)
+    return path
+
+
+def edge_impulse(folder):
+    write_pictures(folder / "training")
+    boxes = {name: [{"label": label, **xywh(*edges)} for label, *edges in each] for name, each in SCENES.items()}
+    labels = {"version": 1, "type": "bounding-box-labels", "boundingBoxes": boxes}
+    return write(folder / "training" / "bounding_boxes.labels", labels)
+
+
+def createml(folder):
+    write_pictures(folder)
+
+    def box(label, x, y, r, b):
+        return {"label": label, "coordinates": xywh(x, y, r, b) | {"x": (x + r) / 2, "y": (y + b) / 2}}
+
+    entries = [{"imagefilename": name, "annotation": [box(*each) for each in boxes]} for name, boxes in SCENES.items()]
+    return write(folder / "annotations.json", entries)
+
+
+def hugging_face(folder):
+    write_pictures(folder)
+    write(folder / "classes.txt", "\n".join(CLASSES))
+
+    def objects(boxes):
+        return {"bbox": [[*xywh(*b[1:]).values()] for b in boxes], "categories": [CLASSES.index(b[0]) for b in boxes]}
+
+    lines = (json.dumps({"file_name": name, "objects": objects(boxes)}) + "\n" for name, boxes in SCENES.items())
+    return write(folder / "metadata.jsonl", "".join(lines))
+
+
+def open_images(folder):
+    write_pictures(folder / "data")
+    write_table(folder / "metadata" / "classes.csv", [[f"/m/0{at}", label] for at, label in enumerate(CLASSES)])
+    rows = [["ImageID", "LabelName", "XMin", "XMax", "YMin", "YMax"]]
+    for name, boxes in SCENES.items():
+        cells = [[f"/m/0{CLASSES.index(c)}", x / WIDTH, r / WIDTH, y / HEIGHT, b / HEIGHT] for c, x, y, r, b in boxes]
+        rows += [[stem(name), *each] for each in cells or [[""] * 5]]
+    return write_table(folder / "labels" / "detections.csv", rows)
+
+
+def keras_yolo(folder):
+    write_pictures(folder)
+    write(folder / "_classes.txt", "\n".join(CLASSES))
+    lines = (
+        name + "".join(f" {x},{y},{r},{b},{CLASSES.index(label)}" for label, x, y, r, b in boxes) + "\n"
+        for name, boxes in reversed(SCENES.items())
+    )
+    return write(folder / "_annotations.txt", "".join(lines))
+
+
+def dota(folder):
+    write_pictures(folder / "images")
+    for name, boxes in reversed(SCENES.items()):
+        rows = (f"{x} {y} {r} {y} {r} {b} {x} {b} {label} 0\n" for label, x, y, r, b in boxes)
+        path = write(folder / "labelTxt" / f"{stem(name)}.txt", "imagesource:drone\ngsd:0.1\n" + "".join(rows))
+    return path
+
+
+def mot(folder):
+    """Not among the WRITERS, as it cannot mark background."""
+    write_pictures(folder / "img1")
+    write(folder / "gt" / "labels.txt", "\n".join(CLASSES))
+    rows = (
+        f"{frame},{track},{x},{y},{r - x},{b - y},1,{CLASSES.index(label) + 1},1.0\n"
+        for frame, name in enumerate(sorted(SCENES, key=natural_order), 1)
+        for track, (label, x, y, r, b) in enumerate(SCENES[name], 1)
+    )
+    return write(folder / "gt" / "gt.txt", "".join(rows))
+
+
 # Each returns the path of one label file that has boxes.
-WRITERS = [coco, voc, yolo, cvat, labelme, label_studio, imglab, kitti, csv, csv_without_header, opencv]
+WRITERS = [
+    *(coco, voc, yolo, cvat, labelme, label_studio, imglab, kitti, csv, csv_without_header, opencv),
+    *(label_studio_csv, via, via_csv, vott, labelme_xml, edge_impulse, createml, hugging_face, open_images),
+    *(keras_yolo, dota),
+]

@@ -21,17 +21,29 @@ def test_check_counts_and_draws(tmp_path, capsys):
     assert (cone_columns.min(), cone_columns.max()) == pytest.approx((22, 62), abs=2)
 
 
-def test_a_sheet_left_among_the_photos_is_not_learned_as_background(tmp_path, monkeypatch):
+@pytest.mark.parametrize("options", [[], ["-o", "overview.png"]])
+def test_a_sheet_left_among_the_photos_is_replaced_and_not_learned_as_background(tmp_path, monkeypatch, options):
     writers.write_picture(tmp_path / "a.jpg")
     writers.write(tmp_path / "a.txt", "0 .5 .5 .2 .2")
     monkeypatch.chdir(tmp_path)
-    assert main(["check", "."]) == 0
-    assert (tmp_path / "contact-sheet.jpg").exists()
+    assert main(["check", ".", *options]) == main(["check", ".", *options]) == 0
+    assert (tmp_path / (options or ["contact-sheet.jpg"])[-1]).exists()
     assert [photo.name for photo in load_dataset(tmp_path).photos] == ["a.jpg"]
+    assert len(load_dataset([], negatives=tmp_path).photos) == 1
+
+
+def test_check_replaces_an_unrelated_picture_only_with_force(tmp_path, capsys):
+    writers.coco(tmp_path / "photos")
+    other = writers.write_picture(tmp_path / "photos/new.jpg")
+    before, command = other.read_bytes(), ["check", str(tmp_path / "photos"), "-o", str(other)]
+    assert (main(command), other.read_bytes()) == (1, before)
+    assert "--force" in capsys.readouterr().err
+    assert main([*command, "--force"]) == 0
+    assert other.read_bytes() != before
 
 
 @pytest.mark.parametrize(("output", "cause"), [("images/empty.jpg", "one of the input files"), ("sheet", ".jpg")])
 def test_check_refuses_a_bad_output(tmp_path, capsys, output, cause):
     writers.coco(tmp_path)
-    assert main(["check", str(tmp_path), "-o", str(tmp_path / output)]) == 1
+    assert main(["check", str(tmp_path), "-o", str(tmp_path / output), "--force"]) == 1
     assert cause in capsys.readouterr().err

@@ -10,19 +10,6 @@ from trainer.data.label_writers import SCENES, WRITERS, boxes_of, coco_labels, w
 NAMELESS_SCENES = {name: [("object", *box[1:]) for box in boxes] for name, boxes in SCENES.items()}
 
 
-@pytest.fixture
-def load_one(tmp_path):
-    """Load a folder with one picture, a.jpg of 200x100, and these files."""
-
-    def load(files):
-        write_picture(tmp_path / "a.jpg")
-        for name, content in files.items():
-            write(tmp_path / name, content)
-        return load_dataset(tmp_path)
-
-    return load
-
-
 @pytest.mark.parametrize("writer", WRITERS)
 def test_every_format_gives_the_same_boxes_and_changes_no_file(writer, tmp_path):
     folder = tmp_path / "données du chantier"
@@ -94,7 +81,7 @@ def test_yolo_takes_a_missing_label_file_as_background_but_not_a_broken_one(tmp_
         {"a.txt": "0 .5 .5 .2 .2", "c.txt": "0 100 50 20 20", "d.txt": "0 .5".encode("utf-16"), "e.txt": "?"}
     )
     assert boxes_of(dataset) == {"a.jpg": [("0", 80, 40, 120, 60)], "b.jpg": []}
-    assert "not shares of the picture" in dataset.summary()
+    assert "c.txt: it is in no label format that exdet knows; for YOLO" in dataset.summary()
     assert "save it as UTF-8" in dataset.summary()
 
 
@@ -164,6 +151,8 @@ def test_every_class_ignores_a_kitti_dont_care_region(load_one):
         'sep=,\rimage,xmin,ymin,xmax,ymax,label\r"a.jpg", "10.5",20,30,40, cone \r',
         "class\tx\ty\twidth\theight\tpath\ncone\t10.5\t20\t19.5\t20\tD:\\x\\a.jpg\n",
         "ImageID,LabelName,XMin,XMax,YMin,YMax\na,cone,0.0525,0.15,0.2,0.4\n",
+        "image,species,x_center,y_center,w,h\na.jpg,cone,20.25,30,19.5,20\n",
+        "image,label,xmin,ymin,xmax,ymax,width,height\na.jpg,cone,10.5,20,30,40,19.5,20\n",
         "Site survey\na.jpg;10.5;20;30;40;cone\n",
     ],
 )
@@ -176,13 +165,13 @@ def test_csv_as_people_save_it(load_one, text):
     [
         ("x.csv", "file;xmin;ymin;xmax;ymax\na.jpg;1;2;1,234;40", "thousands or decimals"),
         ("x.csv", "file,xmin,ymin,xmax,ymax\na.jpg,10,5,20,30,40", "more cells"),
-        ("x.csv", "file,cx,cy,w,h,class\na.jpg,10,20,30,40,cone", "xmin, ymin, xmax and ymax"),
+        ("x.csv", "file,a,b,c,d,class\na.jpg,10,20,30,40,cone", "xmin, ymin, xmax and ymax"),
         ("x.csv", "file,xmin,ymin,xmax,ymax\nb.jpg,10,20,30,40", "no picture 'b.jpg'"),
         ("x.dat", "a.jpg 2 1 2 30 40", "count of 2 needs 8 numbers"),
         ("x.json", json.dumps(coco_labels())[:-9], "not valid JSON"),
         ("x.json", "[" * 100_000, "not valid JSON"),
         ("x.json", {"images": 3, "annotations": []}, "wrong kind"),
-        ("x.json", {"epochs": 3}, "not COCO, LabelMe or Label Studio"),
+        ("x.json", {"epochs": 3}, "no label format that exdet knows"),
         ("x.xml", "<annotation><object>", "not valid XML"),
         ("x.xml", "<?xml version='1.0' encoding='none'?><a/>", "not valid XML"),
         ("x.xml", '<!DOCTYPE a [<!ENTITY b "bb"><!ENTITY c "&b;&b;">]><annotation>&c;</annotation>', "entities"),
@@ -194,6 +183,11 @@ def test_csv_as_people_save_it(load_one, text):
         ),
         ("x.yaml", "#" * (2**20 + 1), "limit of 1 MB"),
         ("x.yaml", "names: [a]\ntrain: /content/set/train/images", "train is not at "),
+        ("x.txt", "a.jpg\n1\n10 20 30 40 0 0\n", "no label format"),
+        ("x.txt", "a.jpg 0\nb.jpg 1\n", "no label format"),
+        ("x.xml", "<annotation><item><BndBox><xmin>1</xmin></BndBox></item></annotation>", "no label format"),
+        ("x.jsonl", '{"file_name": "a.jpg", "text": "a cone"}', "no label format"),
+        ("x.xlsx", b"PK", "save it as CSV"),
         ("x.vec", b"\0" * 12, "info.dat"),
     ],
     ids=lambda value: str(value)[:24],
@@ -248,5 +242,5 @@ def test_coco_images_with_one_id_or_no_name_are_left_out(load_one):
 
 
 def test_a_folder_whose_table_lacks_a_column_says_so(load_one):
-    with pytest.raises(ExdetError, match=r"x\.csv: it has no boxes under the headings"):
+    with pytest.raises(ExdetError, match=r"x\.csv: .* give it the headings"):
         load_one({"x.csv": "filename,xmin,ymin,xmax\na.jpg,1,2,3"})

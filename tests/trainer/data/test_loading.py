@@ -14,7 +14,17 @@ from exdet.errors import ExdetError
 from exdet.images import encode_image
 from exdet_trainer.data import load_dataset
 from trainer.data import label_writers as writers
-from trainer.data.label_writers import SCENES, boxes_of, coco_labels, texture, write, write_clip, write_picture
+from trainer.data.label_writers import (
+    SCENES,
+    boxes_of,
+    brightness_in_box,
+    coco_labels,
+    texture,
+    write,
+    write_clip,
+    write_picture,
+    write_turned,
+)
 
 BOX = ("cone", 10, 20, 30, 40)
 
@@ -188,29 +198,6 @@ def test_boxes_follow_a_picture_that_was_resized_after_labelling(tmp_path):
     dataset = load_dataset(write(tmp_path / "x.json", labels))
     assert boxes_of(dataset) == {"a.jpg": [("cone", 5, 10, 15, 20)]}
     assert "scaled" in dataset.problems[0].cause
-
-
-def write_turned(path, orientation):
-    """A picture that shows a white box at (10, 20, 30, 40) of 200x100 once its EXIF orientation is applied."""
-    shown = np.zeros((100, 200, 3), np.uint8)
-    shown[20:40, 10:30] = 255
-    flips = {
-        2: shown[:, ::-1],
-        3: shown[::-1, ::-1],
-        4: shown[::-1],
-        6: shown[:, ::-1],
-        7: shown[::-1, ::-1],
-        8: shown[::-1],
-    }
-    stored = flips.get(orientation, shown)
-    exif = Image.Exif()
-    exif[0x0112] = orientation
-    write_picture(path, stored.swapaxes(0, 1) if orientation > 4 else stored, exif=exif)
-
-
-def brightness_in_box(photo, shrink=1):
-    left, top, right, bottom = (photo.boxes[0] / shrink).astype(int)
-    return photo.read(shrink)[top:bottom, left:right].mean()
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp"])

@@ -5,12 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
+from exdet.commands.options import add_force_option
 from exdet.errors import ExdetError
+from exdet.files import require_replaceable
 from exdet.images import write_image
+from exdet.outputs import is_contact_sheet
 from exdet.text import printable
 from exdet_trainer.data import Dataset, add_data_arguments, load_dataset
 from exdet_trainer.data.checking.contact_sheet import contact_sheet
-from exdet_trainer.data.labels.folder import SHEET_NAME
+from exdet_trainer.data.discovery.passed_over import CONTACT_SHEET_NAME
 from exdet_trainer.data.wording import table
 
 SHEET_SUFFIXES = (".jpg", ".jpeg", ".png")
@@ -23,15 +26,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "-o",
         "--output",
         type=Path,
-        default=Path(SHEET_NAME),
+        default=Path(CONTACT_SHEET_NAME),
         metavar="PICTURE",
         help="where to draw a sample of the photos with their boxes (default: %(default)s)",
     )
+    add_force_option(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     if args.output.suffix.lower() not in SHEET_SUFFIXES:
         raise ExdetError(printable(f"{args.output} is not a picture's name: end it in .jpg or .png"))
+    require_replaceable(args.output, is_contact_sheet, force=args.force)
     dataset = load_dataset(
         args.data, purpose="test" if args.test else "train", negatives=args.negatives, exif=args.exif
     )
@@ -42,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
     if dataset.photos:
         sizes = sorted({(photo.width, photo.height) for photo in dataset.photos}, key=lambda size: size[0] * size[1])
         print("Photo sizes:", " to ".join(f"{w}x{h}" for w, h in dict.fromkeys((sizes[0], sizes[-1]))))
-        write_image(args.output, contact_sheet(dataset))
+        write_image(args.output, contact_sheet(dataset), kind="sheet")
         print(printable(f"Contact sheet: {args.output}"))
 
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from exdet_trainer.data.checking.inspection import EXIF_CHOICES
+from exdet_trainer.data.checking.orientation import EXIF_CHOICES
 
 
 def add_data_arguments(parser: argparse.ArgumentParser, *, required: bool = True, negatives: bool = True) -> None:

@@ -44,8 +44,12 @@ class Dataset:
     def summary(self, most_problems: int | None = 10) -> str:
         """The notes, the counts and the first problems, a line each."""
         counts = self.object_counts()
-        background = sum(not len(photo.boxes) for photo in self.photos)
-        totals = counted(len(self.photos), "photo") + (f" ({background} of them background)" if background else "")
+        kinds = {
+            "background": sum(not len(photo.boxes) for photo in self.photos),
+            "model-labelled": sum(photo.model_labelled for photo in self.photos),
+        }
+        among = ", ".join(f"{count} of them {kind}" for kind, count in kinds.items() if count)
+        totals = counted(len(self.photos), "photo") + (f" ({among})" if among else "")
         totals += f", {counted(int(counts.sum()), 'object')}"
         if self.class_names:
             totals += ": " + listed((f"{name} {n}" for name, n in zip(self.class_names, counts, strict=True)), 8)

@@ -24,6 +24,7 @@ class Photo:
     frame: int | None = None  # the index in a video, from 0
     upright: bool = True  # whether EXIF rotation is applied
     thumbnail: bytes = field(default=b"", repr=False)  # for finding near-duplicates
+    model_labelled: bool = False  # whether a model drew the boxes, and nobody has confirmed them
 
     def read(self, shrink: int = 1) -> np.ndarray:
         """A new uint8 BGR array, with sides divided by `shrink` (1, 2, 4 or 8) and rounded up. Thread-safe."""

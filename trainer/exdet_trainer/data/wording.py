@@ -1,6 +1,5 @@
 """Users' names: comparing and ordering them, and putting them into messages."""
 
-import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -19,14 +18,18 @@ def listed(names: Iterable[str], most: int = 3) -> str:
     return ", ".join(distinct[:most]) + (f" and {len(distinct) - most} more" if len(distinct) > most else "")
 
 
+def listed_files(names: Iterable[str]) -> str:
+    """A few files by name, or many by their number and folders."""
+    files = list(dict.fromkeys(names))
+    if len(files) == 1 or (len(files) <= 3 and len(listed(files)) <= 60):
+        return listed(files)
+    folders = [f"{file.rpartition('/')[0]}/" for file in files if "/" in file]
+    return counted(len(files), "file") + (f" in {listed(folders)}" if folders else f", such as {files[0]}")
+
+
 def folded(name: str) -> str:
     """A name without the differences that people do not see or mean: case, encoding of accents, kinds of space."""
     return unicodedata.normalize("NFKC", name).casefold()
-
-
-def natural_order(name: str) -> list[str]:
-    """A sort key that puts frame9 before frame10."""
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name.casefold())]
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

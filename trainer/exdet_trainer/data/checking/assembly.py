@@ -1,29 +1,34 @@
 """From inspected records to photos: one list of classes, and each picture and box once."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
+from exdet.folders import natural_order
 from exdet.text import printable
 from exdet_trainer.data.checking.inspection import Inspection
+from exdet_trainer.data.checking.merging import merged
 from exdet_trainer.data.dataset import Dataset, Problem
-from exdet_trainer.data.labels.records import Box
 from exdet_trainer.data.photo import Photo
-from exdet_trainer.data.wording import folded, listed, natural_order
+from exdet_trainer.data.wording import folded, listed
 
 NAMELESS = "object"
 
 
 def assemble(inspections: list[Inspection], problems: list[Problem], notes: list[str]) -> Dataset:
     notes = [*notes, *_name_the_nameless(inspections)]
-    pictures = _merged(inspections)
+    pictures = list(merged(inspections))
     spellings: dict[str, dict[str, None]] = {}
     ids: dict[str, int | str] = {}
-    for box in (box for picture in pictures for box in picture.boxes):
-        if box.label is not None and not box.ignore:
-            spellings.setdefault(folded(box.label), {})[printable(box.label)] = None
-            if box.category_id is not None:
-                ids.setdefault(folded(box.label), box.category_id)
+    ignored: dict[str, str] = {}
+    labels = dict.fromkeys((box.label, box.ignore, box.category_id) for each in pictures for box in each.boxes)
+    for label, ignore, category_id in labels:
+        if label is not None and ignore:
+            ignored.setdefault(folded(label), printable(label))
+        elif label is not None:
+            spellings.setdefault(folded(label), {})[printable(label)] = None
+            if category_id is not None:
+                ids.setdefault(folded(label), category_id)
+    if unlearned := [label for key, label in ignored.items() if key not in spellings]:
+        notes.append(f"every box of {listed(unlearned)} is marked as a crowd, difficult or ignored, so none is learned")
     keys = sorted(spellings, key=natural_order)
     names = [next(iter(spellings[key])) for key in keys]
     for key in keys:
@@ -38,29 +43,14 @@ def assemble(inspections: list[Inspection], problems: list[Problem], notes: list
 
 def _name_the_nameless(inspections: list[Inspection]) -> list[str]:
     """Crops and OpenCV's lists have no classes. Beside a single named class, they are more of it."""
-    named = {folded(box.label): box.label for each in inspections for box in each.boxes if box.label}
+    read = [each for each in inspections if not each.record.superseded]
+    named = {folded(label): label for label in dict.fromkeys(box.label for each in read for box in each.boxes) if label}
     nameless = [each for each in inspections if any(box.label == "" for box in each.boxes)]
     name = next(iter(named.values())) if len(named) == 1 else NAMELESS
     for each in nameless:
         each.boxes = [box._replace(label=name) if box.label == "" else box for box in each.boxes]
-    photos = listed(each.record.name for each in nameless)
-    return [printable(f"boxes without a class are taken as {name} ({photos})")] if named and nameless else []
-
-
-def _merged(inspections: Iterable[Inspection]) -> list[Inspection]:
-    """Two files may label one picture, with different classes or with the same boxes again."""
-    pictures: dict[object, Inspection] = {}
-    for inspection in inspections:
-        first = pictures.setdefault((inspection.record.path, inspection.record.frame), inspection)
-        if first is not inspection and first.upright == inspection.upright:
-            first.boxes += [box for box in inspection.boxes if not any(_same(box, known) for known in first.boxes)]
-    return list(pictures.values())
-
-
-def _same(box: Box, other: Box) -> bool:
-    """Formats disagree by a pixel about where a box starts."""
-    close = all(abs(a - b) <= 1.5 for a, b in zip(box.corners, other.corners, strict=True))
-    return close and folded(box.label or "") == folded(other.label or "")
+    photos = listed(each.record.name for each in nameless if not each.record.superseded)
+    return [printable(f"boxes without a class are taken as {name} ({photos})")] if named and photos else []
 
 
 def _photo(picture: Inspection, class_ids: dict[str, int]) -> Photo:
@@ -69,17 +59,22 @@ def _photo(picture: Inspection, class_ids: dict[str, int]) -> Photo:
         class_id = None if box.label is None else class_ids.get(folded(box.label))
         # A region whose class has no object to learn is ignored by every class.
         rows += [(*box.corners, i, box.ignore) for i in (class_ids.values() if class_id is None else [class_id])]
+    for mark in picture.marks:  # a lane's line is no object, but a skeleton of a class that has boxes is one
+        if (class_id := class_ids.get(folded(mark.label or ""))) is not None:
+            rows.append((*mark.corners, class_id, True))
     table = np.array(list(dict.fromkeys(rows)), np.float32).reshape(-1, 6)
-    record = picture.record
+    record, preview = picture.record, picture.preview
+    assert preview
     return Photo(
         record.path,
         record.name if record.frame is None else f"{record.name}#{record.frame}",
-        *picture.size,
+        *preview.size,
         boxes=table[:, :4].copy(),
         class_ids=table[:, 4].astype(np.int32),
         ignore=table[:, 5].astype(bool),
         image_id=record.image_id,
         frame=record.frame,
         upright=picture.upright,
-        thumbnail=picture.thumbnail,
+        thumbnail=preview.thumbnail,
+        model_labelled=record.model_labelled,
     )

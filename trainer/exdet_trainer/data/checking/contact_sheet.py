@@ -13,26 +13,28 @@ SHEET_WIDTH = 1600
 MOST_PHOTOS = 24
 CAPTION_HEIGHT = 20
 MOST_CAPTIONS = 6  # boxes in a photo; with more, each class is named only once
+ASPECT_RANGE = 0.25, 1.5  # of a tile's height over its width
+PANORAMA, PORTRAIT = 0.45, 1.1  # the aspects below and above which a row has fewer or more tiles
 GREY = (170, 170, 170)
 
 
 def contact_sheet(dataset: Dataset) -> np.ndarray:
     """Some photos of each class, those with problems, and an even sample of the rest. Ignored boxes are grey."""
     photos = _sample(dataset)
-    shape = float(np.clip(np.median([photo.height / photo.width for photo in photos]), 0.25, 1.5))
-    columns = 3 if shape < 0.45 else 4 if shape < 1.1 else 6
+    aspect = float(np.clip(np.median([photo.height / photo.width for photo in photos]), *ASPECT_RANGE))
+    columns = 3 if aspect < PANORAMA else 4 if aspect < PORTRAIT else 6
     width = SHEET_WIDTH // columns
-    tiles = [_tile(photo, dataset.class_names, width, round(width * shape)) for photo in photos]
+    tiles = [_tile(photo, dataset.class_names, width, round(width * aspect)) for photo in photos]
     if len(tiles) > columns:
         tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % columns)
     return np.vstack([np.hstack(tiles[start : start + columns]) for start in range(0, len(tiles), columns)])
 
 
 def _sample(dataset: Dataset) -> list[Photo]:
-    troubled = {problem.file for problem in dataset.problems}
+    with_problems = {problem.file for problem in dataset.problems}
     of_class = {class_id: photo for photo in dataset.photos for class_id in photo.class_ids[~photo.ignore].tolist()}
     wanted = [
-        *_spread([photo for photo in dataset.photos if photo.name in troubled], MOST_PHOTOS // 6),
+        *_spread([photo for photo in dataset.photos if photo.name in with_problems], MOST_PHOTOS // 6),
         *_spread(list(of_class.values()), MOST_PHOTOS // 2),
     ]
     rest = [photo for photo in dataset.photos if photo not in wanted]

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from exdet_trainer.data.labels.context import Context
 from exdet_trainer.data.labels.label_file import LabelFile
-from exdet_trainer.data.labels.records import LabelError
 from exdet_trainer.data.labels.splits import SPLIT_WORDS, strictest
+from exdet_trainer.data.labels.values import LabelError
 
 
 class StatedSplits:
@@ -32,7 +32,7 @@ class StatedSplits:
         with suppress(LabelError):  # an unreadable list was reported when it was tried as labels
             for _, line in LabelFile(path).lines:
                 with suppress(LabelError):  # lists often name more pictures than were downloaded
-                    pictures.append(self._context.folder.find([line], path))
+                    pictures.append(self._context.folder.find([line], path).path)
         return pictures
 
 

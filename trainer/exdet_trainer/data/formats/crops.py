@@ -22,10 +22,10 @@ def read(pictures: Sequence[Path], base: Path, labelled: set[Path]) -> Iterator[
         marks = [at for at, name in enumerate(folders) if POSITIVE.fullmatch(name) or NEGATIVE.fullmatch(name)]
         if not marks:
             continue
-        record = Record((path.name,), fractions=True, path=path)
+        record = Record((path.name,), path=path)
         if POSITIVE.fullmatch(folders[marks[-1]]):
             if path.parent in labelled_folders:  # whole scenes, of which this one has not been labelled yet
                 continue
             classes = (name for name in folders[marks[-1] + 1 :] if not split_named(name))
-            record.add(next(classes, None), (0, 0, 1, 1))
+            record.add(next(classes, None), (0, 0, 1, 1), normalised=True)
         yield record

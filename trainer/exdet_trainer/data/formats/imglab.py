@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from exdet_trainer.data.labels.context import Context
 from exdet_trainer.data.labels.label_file import LabelFile
-from exdet_trainer.data.labels.records import Record, from_corner_and_size, is_set, stated_size
+from exdet_trainer.data.labels.records import Record
+from exdet_trainer.data.labels.shapes import from_xywh
+from exdet_trainer.data.labels.values import is_set, stated_size
 
-NAME, KIND, FILE_PER_PICTURE = "imglab", "xml", False
+NAME, KINDS, FILE_PER_PICTURE = "imglab", ("xml",), False
 
 
 def recognises(file: LabelFile, context: Context) -> bool:
@@ -19,7 +21,7 @@ def read(file: LabelFile, context: Context) -> Iterator[Record]:
         record = Record((_mended(image.attrib["file"]),), size=size, upright=False)
         for position, box in enumerate(image.findall("box"), 1):
             with record.reading(f"box {position}"):
-                corners = from_corner_and_size(*(box.attrib[key] for key in ("left", "top", "width", "height")))
+                corners = from_xywh(*(box.attrib[key] for key in ("left", "top", "width", "height")))
                 record.add(_mended(box.findtext("label", "")), corners, ignore=is_set(box.get("ignore")))
         yield record
 

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterable
 
 from exdet_trainer.data.labels.context import Context
-from exdet_trainer.data.labels.label_file import LabelFile, fields_of
-from exdet_trainer.data.labels.records import Box, LabelError, Record, from_edges, is_number
+from exdet_trainer.data.labels.label_file import LabelFile
+from exdet_trainer.data.labels.records import Record
+from exdet_trainer.data.labels.shapes import from_xyxy
+from exdet_trainer.data.labels.values import LabelError, fields_of, is_number
 
-NAME, KIND, FILE_PER_PICTURE = "KITTI", "text", True
+NAME, KINDS, FILE_PER_PICTURE = "KITTI", ("text",), True
 IGNORED_REGION = re.compile(r"dont_?care", re.IGNORECASE)
 
 
@@ -25,9 +27,9 @@ def read(file: LabelFile, context: Context) -> Iterable[Record]:
             if len(values) not in (7, 14, 15):
                 raise LabelError("it is not a class followed by 14 numbers")
             if IGNORED_REGION.fullmatch(label):
-                record.boxes.append(Box(None, from_edges(*values[3:7]), ignore=True))
+                record.add_ignored_region(from_xyxy(*values[3:7]))
             else:
-                record.add(label, from_edges(*values[3:7]))
+                record.add(label, from_xyxy(*values[3:7]))
     return [record]
 
 

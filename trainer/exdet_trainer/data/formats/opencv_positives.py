@@ -3,18 +3,22 @@
 import re
 from collections.abc import Iterator
 
-from exdet.images import IMAGE_SUFFIXES
 from exdet_trainer.data.labels.context import Context
-from exdet_trainer.data.labels.label_file import LabelFile, fields_of
-from exdet_trainer.data.labels.records import LabelError, Record, from_corner_and_size, is_number, number
+from exdet_trainer.data.labels.label_file import LabelFile
+from exdet_trainer.data.labels.picture_names import PICTURE_ENDING
+from exdet_trainer.data.labels.records import Record
+from exdet_trainer.data.labels.shapes import from_xywh
+from exdet_trainer.data.labels.values import LabelError, fields_of, is_number, number
 
-NAME, KIND, FILE_PER_PICTURE = "OpenCV positives", "text", False
-LINE = re.compile(rf"\"?(.+(?:{'|'.join(map(re.escape, sorted(IMAGE_SUFFIXES)))}))\"?[\s,;](.*)", re.IGNORECASE)
+NAME, KINDS, FILE_PER_PICTURE = "OpenCV positives", ("text",), False
+LINE = re.compile(rf"\"?(.+{PICTURE_ENDING})\"?[\s,;](.*)")
 
 
 def recognises(file: LabelFile, context: Context) -> bool:
-    matches = (LINE.match(line) for _, line in file.first_lines)
-    return any(match and all(map(is_number, fields_of(match[2]))) for match in matches)
+    matches = (LINE.match(line) for _, line in file.lines)
+    lines = (fields_of(match[2]) for match in matches if match)
+    # It takes a box to tell it from a list of pictures and their class numbers, where 0 would pass for background.
+    return any(len(fields) > 1 and len(fields) % 4 == 1 and all(map(is_number, fields)) for fields in lines)
 
 
 def read(file: LabelFile, context: Context) -> Iterator[Record]:
@@ -28,5 +32,5 @@ def read(file: LabelFile, context: Context) -> Iterator[Record]:
             if len(values) != 4 * count or len(values) % 4:
                 raise LabelError(f"its count of {count:g} needs {4 * count:g} numbers, but there are {len(values)}")
             for start in range(0, len(values), 4):
-                record.add(None, from_corner_and_size(*values[start : start + 4]))
+                record.add(None, from_xywh(*values[start : start + 4]))
         yield record

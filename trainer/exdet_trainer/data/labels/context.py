@@ -1,15 +1,17 @@
 """What a reader may need from the files around its own, and what it has to tell the user."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
+from typing import Any, TypeVar
 
 from exdet_trainer.data.dataset import Problem
 from exdet_trainer.data.labels.folder import Folder
 from exdet_trainer.data.labels.label_file import LabelFile
-from exdet_trainer.data.labels.records import MALFORMED, explained
+from exdet_trainer.data.labels.values import MALFORMED, explained
 from exdet_trainer.data.labels.yolo_config import YoloConfig, is_config_name, read_config
-from exdet_trainer.data.pictures.video import is_video
+
+Result = TypeVar("Result")
 
 
 class Context:
@@ -17,38 +19,56 @@ class Context:
         self.folder = folder
         self.problems: list[Problem] = []
         self.notes: list[str] = []
-        self.files: set[Path] = set()  # those that hold labels, and their pictures
+        self.files: set[Path] = set()  # those that hold labels or class names, and the labelled pictures
+        self.unknown: list[Path] = []  # files that could hold labels, but are in no known format
+        self.malformed: list[Path] = []
+        self.without_picture: set[Path] = set()  # label files that name a picture which is missing
+        self.skipped: set[Path] = set()  # pictures that the labels ask to leave out
         self._given_config = config
-        self._configs: dict[Path, YoloConfig | None] = {}
+        self._results: dict[tuple[Any, Path], Any] = {}
 
-    @cached_property
-    def only_video(self) -> str | None:
-        videos = [path for path in self.folder.files if is_video(path)]
-        return str(videos[0]) if len(videos) == 1 else None
+    def once(self, work: Callable[[Path, "Context"], Result], place: Path) -> Result:
+        """What `work` finds out about a folder, which all the label files in it can share."""
+        if (work, place) not in self._results:
+            self._results[work, place] = work(place, self)
+        return self._results[work, place]
+
+    def places_above(self, place: Path) -> list[Path]:
+        """Where the class names of the labels in `place` may be: the nearest first, up to one folder above the data."""
+        return [each for each in (place, *place.parents) if each.is_relative_to(self.folder.root.parent)]
 
     def yolo_config(self, place: Path) -> YoloConfig:
-        """The one that governs the labels in `place`: the nearest, up to one folder above the data."""
-        places = (each for each in (place, *place.parents) if each.is_relative_to(self.folder.root.parent))
-        return self._given_config or next(filter(None, map(self._config_in, places)), YoloConfig())
+        """The one that governs the labels in `place`."""
+        return self._given_config or self.once(_nearest_config, place)
 
     def yolo_configs_used(self) -> list[YoloConfig]:
-        return [self._given_config] if self._given_config else list(filter(None, self._configs.values()))
+        found = [config for (work, _), config in self._results.items() if work is _config_in and config]
+        return [self._given_config] if self._given_config else found
 
     def report(self, path: Path, cause: str) -> None:
         self.problems.append(Problem(self.folder.name_of(path), cause))
 
-    def _config_in(self, place: Path) -> YoloConfig | None:
-        if place not in self._configs:
-            paths = []
-            with suppress(OSError):
-                paths = [path for path in place.iterdir() if is_config_name(path) and not path.name.startswith(".")]
-            paths.sort(key=lambda path: (path.stem != "data", not path.suffix.startswith(".y"), path.name))
-            self._configs[place] = next(filter(None, map(self._read_config, paths)), None)
-        return self._configs[place]
 
-    def _read_config(self, path: Path) -> YoloConfig | None:
+def visible_files(place: Path) -> list[Path]:
+    with suppress(OSError):
+        return sorted(path for path in place.iterdir() if not path.name.startswith("."))
+    return []
+
+
+def _nearest_config(place: Path, context: Context) -> YoloConfig:
+    configs = (context.once(_config_in, each) for each in context.places_above(place))
+    return next(filter(None, configs), YoloConfig())
+
+
+def _config_in(place: Path, context: Context) -> YoloConfig | None:
+    def preference(path: Path) -> tuple[bool, ...]:
+        return path.stem != "data", not path.suffix.startswith(".y"), path.stem.lstrip("_") != "classes"
+
+    for path in sorted(filter(is_config_name, visible_files(place)), key=preference):
         try:
-            return read_config(LabelFile(path))
+            if config := read_config(LabelFile(path)):
+                context.files.add(path)
+                return config
         except MALFORMED as error:
-            self.report(path, explained(error))
-            return None
+            context.report(path, explained(error))
+    return None

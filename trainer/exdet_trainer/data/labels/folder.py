@@ -3,61 +3,45 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
-from exdet.errors import ExdetError
-from exdet.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from exdet.folders import Listing, list_folder
 from exdet.text import printable
-from exdet_trainer.data.labels.records import LabelError
-from exdet_trainer.data.labels.splits import split_named
-from exdet_trainer.data.wording import folded, natural_order, quoted
+from exdet_trainer.data.labels.picture_names import as_uploaded, is_media_name, is_picture, spellings, stem_of
+from exdet_trainer.data.labels.splits import SPLIT_WORDS, split_named
+from exdet_trainer.data.labels.values import LabelError
+from exdet_trainer.data.wording import folded, quoted
 
-MAX_FILES = 1_000_000
 LONGEST_TAIL = 6  # parts of another machine's path that are tried under the data's folder
-SHEET_NAME = "contact-sheet.jpg"  # `exdet check .` leaves it among the photos, where it would pass for background
-MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
-LABEL_FOLDER = re.compile(r"annotations?|labels?(_\d)?", re.IGNORECASE)
+MANY_NAMESAKES = 8  # folders with a picture of one name; among more, the choice is remembered
+LABEL_FOLDER = re.compile(r"annotations?|labels?(_\d)?|labeltxt|gt", re.IGNORECASE)
+PICTURE_FOLDER = re.compile(r"(jpeg|.*[ _-])?(images?|imgs?|photos|pictures|pics|frames|videos|clips)(_?\d)?", re.I)
+Index = dict[str, dict[Path, list[Path]]]  # pictures and videos by stem, then by folder
 
 
-def files_under(folder: Path) -> list[Path]:
-    """In a fixed order, without hidden files, and following each link once."""
-    files: list[Path] = []
-    visited = set()
-    for place, subfolders, names in os.walk(folder, followlinks=True):
-        real = os.path.realpath(place)
-        if real in visited:
-            subfolders.clear()
-            continue
-        visited.add(real)
-        subfolders[:] = _visible(subfolders)
-        parent = Path(place)
-        files += [parent / name for name in _visible(names) if name != SHEET_NAME]
-        if len(files) > MAX_FILES:
-            raise ExdetError(printable(f"{folder} holds over {MAX_FILES:,} files: give the data a folder of its own"))
-    return files
+class Match(NamedTuple):
+    path: Path
+    written: PurePosixPath  # the name by which it was found, as the labels have it
+
+    @property
+    def shared_tail(self) -> int:
+        return _shared_tail(self.written.parts, self.path.parts)
 
 
-def _visible(names: list[str]) -> list[str]:
-    return sorted((name for name in sorted(names) if not name.startswith((".", "__MACOSX"))), key=natural_order)
-
-
-def is_picture(path: Path) -> bool:
-    return path.suffix.lower() in IMAGE_SUFFIXES
-
-
-def is_media_name(name: str) -> bool:
-    return name[name.rfind(".") :].lower() in MEDIA_SUFFIXES
+def _shared_tail(one: Sequence[str], other: Sequence[str]) -> int:
+    """How many of their last parts two paths have in common."""
+    pairs = zip(reversed(one), reversed(other), strict=False)
+    return sum(1 for _ in takewhile(lambda pair: folded(pair[0]) == folded(pair[1]), pairs))
 
 
 def exists(path: Path) -> bool:
     """Whether this is an ordinary file; false also for a name that the system cannot take."""
     return os.path.isfile(path)  # noqa: PTH113
-
-
-def stem_of(name: str) -> str:
-    return folded(name[: name.rfind(".")] if is_media_name(name) else name)
 
 
 @lru_cache(maxsize=16)
@@ -76,36 +60,105 @@ class Folder:
         above = [place.parent for place in (self.base, self.base.parent) if LABEL_FOLDER.fullmatch(place.name)]
         self.root = above[0] if above else self.base
         self._chosen: dict[tuple[object, ...], Path] = {}
+        self._homes: dict[Path, Path] = {}
 
     @cached_property
+    def listing(self) -> Listing:
+        return list_folder(self.root)
+
+    @property
     def files(self) -> list[Path]:
-        return files_under(self.root)
+        return self.listing.files
 
     @cached_property
-    def media(self) -> dict[str, dict[Path, list[Path]]]:
-        """Pictures and videos by stem, then by folder."""
-        index: dict[str, dict[Path, list[Path]]] = defaultdict(dict)
-        for path in self.files:
-            if is_media_name(path.name):
-                index[stem_of(path.name)].setdefault(path.parent, []).append(path)
-        return dict(index)
+    def media(self) -> list[Path]:
+        """The pictures and videos under the root or, if it holds only labels, next to it."""
+        own = [path for path in self.files if is_media_name(path.name)]
+        return own or [path for path in self._neighbours() if is_media_name(path.name)]
+
+    @cached_property
+    def media_by_folder(self) -> dict[Path, list[Path]]:
+        folders = defaultdict(list)
+        for path in self.media:
+            folders[path.parent].append(path)
+        return dict(folders)
 
     def name_of(self, path: Path) -> str:
-        depth = len(self.root.parts)
-        inside = path.parts[:depth] == self.root.parts
-        return printable("/".join(path.parts[depth:]) if inside and path != self.root else path.name)
+        for top in (self.root.parts, self.root.parts[:-1]):
+            if path.parts[: len(top)] == top and len(path.parts) > len(top) > 1:
+                return printable("/".join(path.parts[len(top) :]))
+        return printable(path.name)
 
-    def has_picture(self, stem: str) -> bool:
-        return any(is_picture(path) for paths in self.media.get(stem, {}).values() for path in paths)
+    def has_picture(self, names: Sequence[str]) -> bool:
+        namesakes = (self._namesakes(PurePosixPath(spelling)) for name in names for spelling in spellings(name))
+        return any(is_picture(path) for by_folder in namesakes for paths in by_folder.values() for path in paths)
 
-    def find(self, names: Sequence[str], label_path: Path) -> Path:
+    def find(self, names: Sequence[str], label_path: Path) -> Match:
         """The picture that `label_path` calls by one of `names`, which may be paths on another machine."""
+        matches = []
         for name in names:
-            written = PurePosixPath(name.strip().replace("\\", "/"))
-            found = next(filter(exists, self._as_written(written, label_path)), None)
-            if found := found or self._by_stem(written, label_path):
-                return found
-        raise LabelError(f"no picture {quoted(names[0], 200)} in or under {self.root.name}/; put it there")
+            found = (self._find(PurePosixPath(spelling), label_path) for spelling in spellings(name))
+            if path := next(filter(None, found), None):
+                matches.append(Match(path, PurePosixPath(next(spellings(name)))))
+                if len(names) == 1 or not self.is_foreign(path, label_path):
+                    return matches[-1]
+        if matches:
+            return matches[0]
+        if undecodable := self._other_files.get(folded(PurePosixPath(next(spellings(names[-1]))).name)):
+            raise LabelError(f"{undecodable} is not in a picture format that exdet reads; save it as JPEG or PNG")
+        wanted = " or ".join(quoted(name, 200) for name in names[:2])
+        raise LabelError(f"no picture {wanted} in or under {self.root.name}/; put it there")
+
+    def is_foreign(self, picture: Path, label_path: Path) -> bool:
+        """Whether a label file has pictures of its own nearby, and this one lies elsewhere."""
+        place = label_path.parent
+        if place not in self._homes:
+            homes = (_beside_labels(place), place, place.parent if LABEL_FOLDER.fullmatch(place.name) else None)
+            self._homes[place] = next((home for home in homes if home in self._above_media), Path(place.anchor))
+        home = self._homes[place].parts
+        return picture.parts[: len(home)] != home
+
+    def _neighbours(self) -> Iterator[Path]:
+        """What lies beside the root. Of folders, only those named for pictures: the others may be other data sets."""
+        with suppress(OSError):
+            for path in sorted(self.root.parent.iterdir()):
+                if exists(path) and not path.name.startswith("."):
+                    yield path
+                elif PICTURE_FOLDER.fullmatch(path.name) or path.name.lower() in SPLIT_WORDS:
+                    yield from list_folder(path).files
+
+    @cached_property
+    def _above_media(self) -> set[Path]:
+        return {place for folder in self.media_by_folder for place in (folder, *folder.parents)}
+
+    @cached_property
+    def _other_files(self) -> dict[str, str]:
+        return {folded(path.name): path.name for path in self.files if not is_media_name(path.name)}
+
+    @cached_property
+    def _by_stem(self) -> Index:
+        return self._index(stem_of)
+
+    @cached_property
+    def _by_uploaded_stem(self) -> Index:
+        return self._index(lambda name: as_uploaded(stem_of(name)))
+
+    def _index(self, key: Callable[[str], str]) -> Index:
+        index: Index = defaultdict(dict)
+        for folder, paths in self.media_by_folder.items():
+            for path in paths:
+                index[key(path.name)].setdefault(folder, []).append(path)
+        return index
+
+    def _namesakes(self, written: PurePosixPath) -> dict[Path, list[Path]]:
+        stem = stem_of(written.name)
+        # Tools that convert a picture often add the new ending to the old.
+        return (
+            self._by_stem.get(stem) or self._by_stem.get(folded(written.name)) or self._by_uploaded_stem.get(stem, {})
+        )
+
+    def _find(self, written: PurePosixPath, label_path: Path) -> Path | None:
+        return next(filter(exists, self._as_written(written, label_path)), None) or self._by_name(written, label_path)
 
     def _as_written(self, written: PurePosixPath, label_path: Path) -> Iterator[Path]:
         if is_media_name(written.name):
@@ -116,38 +169,46 @@ class Folder:
             tail = [part for part in written.parts[-LONGEST_TAIL:] if part not in ("/", "//", "..")]
             yield from (self.root.joinpath(*tail[start:]) for start in range(len(tail) - 1))
 
-    def _by_stem(self, written: PurePosixPath, label_path: Path) -> Path | None:
-        by_folder = self.media.get(stem_of(written.name))
+    def _by_name(self, written: PurePosixPath, label_path: Path) -> Path | None:
+        by_folder = self._namesakes(written)
         if not by_folder:
             return None
-        # Remembering the choice keeps the search linear when a thousand folders each hold a frame_001.
-        asker = label_path.parent, split_named(label_path.stem), written.parent
-        place = self._chosen.get(asker) or _beside_labels(label_path.parent)
+        place = _beside_labels(label_path.parent)
         if place not in by_folder:
-            place = self._nearest(list(by_folder), written, label_path)
-            if len(by_folder) > 1:
-                self._chosen[asker] = place
-        return max(by_folder[place], key=lambda path: (folded(path.name) == folded(written.name), is_picture(path)))
+            # Remembering the choice keeps the search linear when a thousand folders each hold a frame_001.
+            own_name = "" if folded(label_path.stem) == stem_of(written.name) else label_path.stem
+            asker = label_path.parent, own_name, written.parent, len(by_folder)
+            place = self._chosen.get(asker)
+            if place not in by_folder or len(by_folder) <= MANY_NAMESAKES:
+                place = self._chosen[asker] = self._nearest(by_folder, written, label_path)
+        paths = by_folder[place]
+        if len({stem_of(path.name) for path in paths}) > 1:
+            raise LabelError(f"{quoted(written.name)} may be {paths[0].name} or {paths[-1].name}; rename the other")
+        return max(paths, key=lambda path: (folded(path.name) == folded(written.name), is_picture(path)))
 
-    def _nearest(self, places: list[Path], written: PurePosixPath, label_path: Path) -> Path:
+    def _nearest(self, by_folder: dict[Path, list[Path]], written: PurePosixPath, label_path: Path) -> Path:
+        places = list(by_folder)
         if len(places) == 1:
             return places[0]
-        wanted = [folded(part) for part in written.parent.parts]
-        depth = len(self.root.parts)
-        label_parts, label_split = set(map(folded, label_path.parent.parts[depth:])), split_named(label_path.stem)
+        depth = len(self.root.parts) - (not places[0].is_relative_to(self.root))
+        # A picture among the labels is more likely a mask than the photo.
+        label_parts = {folded(part) for part in label_path.parent.parts[depth:] if not LABEL_FOLDER.fullmatch(part)}
+        label_split, label_stem = split_named(label_path.stem), folded(label_path.stem)
 
         def closeness(place: Path) -> tuple[int, ...]:
             parts = [folded(part) for part in place.parts[depth:]]
             return (
-                len(os.path.commonprefix([parts[::-1], wanted[::-1]])),  # noqa: RUF071
+                _shared_tail(parts, written.parent.parts),
                 len(label_parts.intersection(parts)),
                 label_split is not None and label_split in map(split_named, parts),
-                place == label_path.parent,
-                any(part in ("images", "jpegimages", "image_2") for part in parts[-2:]),
+                folded(place.name) in (label_stem, label_stem.partition("_")[2]),  # CVAT's instances_north.json
+                place == label_path.parent and not LABEL_FOLDER.fullmatch(place.name),
+                any(folded(path.name) == folded(written.name) for path in by_folder[place]),
+                any(PICTURE_FOLDER.fullmatch(part) for part in parts[-2:]),
             )
 
-        best, second = sorted(places, key=closeness, reverse=True)[:2]
-        if closeness(best) == closeness(second):
-            both = f"{self.name_of(best)}/ and {self.name_of(second)}/"
+        (best, place), (second, other) = sorted(((closeness(place), place) for place in places), reverse=True)[:2]
+        if best == second:
+            both = f"{self.name_of(other)}/ and {self.name_of(place)}/"
             raise LabelError(f"{both} both hold a picture {quoted(written.name)}; name its folder in the labels")
-        return best
+        return place

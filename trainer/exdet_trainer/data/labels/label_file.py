@@ -9,28 +9,25 @@ from xml.etree import ElementTree
 
 import yaml
 
-from exdet_trainer.data.labels.folder import stem_of
-from exdet_trainer.data.labels.records import LabelError
+from exdet_trainer.data.labels.picture_names import ANY_ENDING, is_media_name, stem_of
+from exdet_trainer.data.labels.values import LabelError
 
-MAX_MEGABYTES = {"json": 1024, "xml": 256, "table": 256, "text": 64, "yaml": 1}  # COCO's own largest file has 450
-MAX_LINES = 1_000_000  # of a text file, which has at most a line for each picture
+# COCO's own largest file has 450.
+MAX_MEGABYTES = {"json": 1024, "jsonl": 256, "xml": 256, "table": 256, "text": 64, "yaml": 1}
+MAX_LINES = 1_000_000  # of a text file; MOT20's longest sequence has three quarters of that
 MAX_YAML_DEPTH = 20
 SUFFIXES = {
-    "json": (".json",),
+    "json": (".json", ".labels"),
+    "jsonl": (".jsonl", ".ndjson"),
     "xml": (".xml",),
     "table": (".csv", ".tsv"),
     "text": (".txt", ".dat", ".info", ".lst", ".idx"),
     "yaml": (".yaml", ".yml"),
 }
 KINDS = {suffix: kind for kind, suffixes in SUFFIXES.items() for suffix in suffixes}
+BLANKS = " \t\N{NO-BREAK SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"  # the last is the byte-order mark of an appended file
 BARE_AMPERSAND = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)")
 IMGLAB_NAME = re.compile(rb"(<image file=')([^\n<>]{1,1000}?)('(?: width=|\s*/?>))")
-
-
-def fields_of(line: str) -> list[str]:
-    """The values on a line of text, parted by spaces or else by commas or semicolons."""
-    fields = line.replace(";", " ").split()
-    return line.split(",") if len(fields) == 1 else [field.rstrip(",") for field in fields]
 
 
 class LabelFile:
@@ -40,9 +37,12 @@ class LabelFile:
 
     def own_picture(self, written: object = None) -> tuple[str, ...]:
         """The names for the picture of a per-picture file. Renaming both files leaves the written name stale."""
-        names = (self.path.stem, str(written).strip()) if written else (self.path.stem,)
-        agree = stem_of(names[-1].replace("\\", "/").rpartition("/")[2]) == stem_of(self.path.stem)
-        return names[-1:] if agree else names
+        own = self.path.stem + ANY_ENDING
+        name = str(written or "").strip()
+        if name and stem_of(name.replace("\\", "/").rpartition("/")[2]) == stem_of(own):
+            return (name,)
+        # `a.jpg.txt` belongs to `a.jpg.png` if there is one, and otherwise to `a.jpg`.
+        return tuple(filter(None, (own, self.path.stem if is_media_name(self.path.stem) else "", name)))
 
     @cached_property
     def content(self) -> bytes:
@@ -67,8 +67,8 @@ class LabelFile:
         """Stripped lines with their numbers, less empty ones and comments."""
         if max(map(self.text.count, "\r\n")) > MAX_LINES:
             raise LabelError(f"it is longer than the limit of {MAX_LINES:,} lines; split it")
-        stripped = enumerate((line.strip() for line in self.text.splitlines()), 1)
-        return [(at, line) for at, line in stripped if line and not line.startswith("#")]
+        stripped = enumerate((line.strip(BLANKS) for line in self.text.splitlines()), 1)
+        return [(at, line) for at, line in stripped if line and not _is_comment(line)]
 
     @property
     def first_lines(self) -> list[tuple[int, str]]:
@@ -90,11 +90,7 @@ class LabelFile:
 
     @cached_property
     def json(self) -> Any:
-        content = self.content
-        try:
-            return json.loads(content)
-        except (ValueError, RecursionError) as error:
-            raise LabelError(f"it is not valid JSON ({error}); export it again") from error
+        return parse_json(self.content)
 
     @cached_property
     def xml(self) -> ElementTree.Element:
@@ -108,3 +104,15 @@ class LabelFile:
             return ElementTree.fromstring(content)
         except (ElementTree.ParseError, ValueError, LookupError) as error:
             raise LabelError(f"it is not valid XML ({error}); export it again") from error
+
+
+def parse_json(text: str | bytes) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise LabelError(f"it is not valid JSON ({error}); export it again") from error
+
+
+def _is_comment(line: str) -> bool:
+    """A class or a picture may be called `#3`."""
+    return line.startswith("#") and not line[1:2].isdigit()

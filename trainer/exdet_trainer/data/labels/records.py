@@ -1,21 +1,16 @@
 """What label files say, before it is compared with the pictures. Every reader returns these."""
 
-import math
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from exdet_trainer.data.wording import quoted
+from exdet_trainer.data.labels.shapes import Corners, union
+from exdet_trainer.data.labels.values import MALFORMED, LabelError, explained
 
 LONGEST_LABEL = 200
-THOUSANDS = re.compile(r"[1-9]\d?,\d{3}")
-NUMERAL = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
-Corners = tuple[float, float, float, float]
-# What a value of the wrong kind raises, wherever it stands in a parsed file.
-MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+LARGEST_NORMALISED = 2  # a coordinate may pass the picture's edge at 1, and no usable box in pixels ends below 2
 
 
 class Box(NamedTuple):
@@ -23,32 +18,61 @@ class Box(NamedTuple):
     corners: Corners
     ignore: bool = False
     category_id: int | str | None = None
+    normalised: bool = False  # whether the corners run from 0 to 1, not in pixels
+    degrees: float = 0  # a rotation about the top left corner, which can only be applied in pixels
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Record:
     """The labels of one picture."""
 
-    names: tuple[str, ...]  # what the picture may be called, the likeliest first
+    names: tuple[str, ...]  # what the picture may be called, the likeliest first; `a.*` is `a` with any ending
     boxes: list[Box] = field(default_factory=list)
-    size: tuple[float, float] | None = None  # the width and height that the labels state
-    fractions: bool = False  # whether corners are shares of the picture's sides, not pixels
-    upright: bool = True  # whether the labelling tool applies EXIF rotation
-    frame: int | None = None  # used if the picture is a video
-    image_id: int | str | None = None
+    marks: list[Box] = field(default_factory=list)  # around points, lines and skeletons, which do not bound an object
     faults: list[str] = field(default_factory=list)
+    size: tuple[float, float] | None = None  # the width and height that the labels state
+    size_may_be_swapped: bool = False  # whether that size was measured without EXIF rotation, unlike the boxes
+    upright: bool = True  # whether the labelling tool applies EXIF rotation
+    layouts: tuple[str, ...] = ()  # where scripts confuse them: the one that was read, then others that may be meant
+    frame: int | None = None  # used if the picture is a video
+    seconds: float | None = None  # likewise, by tools that count time and not frames
+    image_id: int | str | None = None
+    subset: str | None = None  # the split that the file itself states
+    confirmed: bool = True  # False if the tool lists a picture without boxes whether or not anyone looked at it
+    model_labelled: bool = False
+    skipped: bool = False  # whether the user asked for the picture to be left out
     # Filled in once the picture has been found:
     format: str = ""
-    source: str = ""
+    label_path: Path = Path()
+    source: str = ""  # the label file's name in messages
     path: Path = Path()
     name: str = ""
     split: str | None = None
+    guessed: bool = False  # whether the picture was found only by a name that another picture may share
+    superseded: bool = False  # whether the picture's labels are read from another format
+    _groups: dict[tuple[str, str], int] = field(default_factory=dict)
 
-    def add(self, label: object, corners: Corners, *, ignore: bool = False, category_id: Any = None) -> None:
-        name = "" if label is None else " ".join(str(label).split())
-        if len(name) > LONGEST_LABEL or isinstance(label, list | dict):
-            raise LabelError(f"its class is not a name of at most {LONGEST_LABEL} letters")
-        self.boxes.append(Box(name, corners, ignore, category_id))
+    @property
+    def is_background(self) -> bool:
+        """A picture with a label that could not be used still shows an object."""
+        return not (self.boxes or self.marks or self.faults)
+
+    def add(self, label: object, corners: Corners, *, group: object = None, **details: Any) -> None:
+        """Shapes of one class and `group` are parts of one object. `details` are further fields of the Box."""
+        box = Box(_class_name(label), corners, **details)
+        at = len(self.boxes)
+        if group is not None:
+            at = self._groups.setdefault((str(box.label), str(group)), at)
+        if at < len(self.boxes):
+            self.boxes[at] = box._replace(corners=union(self.boxes[at].corners, corners))
+        else:
+            self.boxes.append(box)
+
+    def add_ignored_region(self, corners: Corners) -> None:
+        self.boxes.append(Box(None, corners, ignore=True))
+
+    def add_mark(self, label: object, corners: Corners, *, normalised: bool = False) -> None:
+        self.marks.append(Box(_class_name(label), corners, ignore=True, normalised=normalised))
 
     @contextmanager
     def reading(self, place: str) -> Iterator[None]:
@@ -59,69 +83,16 @@ class Record:
             self.faults.append(f"{place} was left out: {explained(error)}")
 
 
-class LabelError(ValueError):
-    """A cause, worded for the user."""
+def detect_normalised(records: Collection[Record]) -> Collection[Record]:
+    """For formats that are written both in pixels and from 0 to 1."""
+    if all(abs(edge) < LARGEST_NORMALISED for record in records for box in record.boxes for edge in box.corners):
+        for record in records:
+            record.boxes = [box._replace(normalised=True) for box in record.boxes]
+    return records
 
 
-def explained(error: Exception) -> str:
-    if isinstance(error, LabelError):
-        return str(error)
-    if isinstance(error, KeyError):
-        return f"{quoted(error.args[0])} is missing"
-    return "a value is missing or of the wrong kind"
-
-
-def number(value: Any) -> float:
-    """A coordinate, with a point or a comma for its decimal mark."""
-    if value is None or value == "":
-        raise LabelError("a coordinate is missing")
-    if isinstance(value, str) and THOUSANDS.fullmatch(value):
-        raise LabelError(f"the comma in {quoted(value)} may mark thousands or decimals; write it with a point or none")
-    try:
-        result = float(value.replace(",", ".") if isinstance(value, str) else value)
-    except (ValueError, TypeError, OverflowError):
-        result = math.nan
-    if not abs(result) < 1e9:
-        raise LabelError(f"{quoted(value)} is not a usable number")
-    return result
-
-
-def is_number(text: str) -> bool:
-    return NUMERAL.fullmatch(text) is not None
-
-
-def is_set(flag: Any) -> bool:
-    return str(flag).strip().lower() in ("1", "1.0", "true", "yes")
-
-
-def stated_size(width: Any, height: Any) -> tuple[float, float] | None:
-    """Tools write zero, or nothing, when they do not know."""
-    try:
-        size = number(width), number(height)
-    except LabelError:
-        return None
-    return size if min(size) >= 1 else None
-
-
-def from_edges(*edges: Any) -> Corners:
-    left, top, right, bottom = map(number, edges)
-    return left, top, right, bottom
-
-
-def from_corner_and_size(*values: Any) -> Corners:
-    left, top, width, height = map(number, values)
-    return left, top, left + width, top + height
-
-
-def around(points: Sequence[Sequence[Any]]) -> Corners:
-    xs, ys = [number(point[0]) for point in points], [number(point[1]) for point in points]
-    return min(xs), min(ys), max(xs), max(ys)
-
-
-def turned(corners: Corners, degrees: float, pivot: tuple[float, float]) -> Corners:
-    """The bounds of a box turned clockwise, as seen on the screen."""
-    if not degrees:
-        return corners
-    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-    offsets = [(x - pivot[0], y - pivot[1]) for x in corners[::2] for y in corners[1::2]]
-    return around([(pivot[0] + x * cos - y * sin, pivot[1] + x * sin + y * cos) for x, y in offsets])
+def _class_name(label: object) -> str:
+    name = "" if label is None else " ".join(str(label).split())
+    if len(name) > LONGEST_LABEL or isinstance(label, list | dict):
+        raise LabelError(f"its class is not a name of at most {LONGEST_LABEL} letters")
+    return name

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from exdet_trainer.data.labels.records import LabelError, Record
+from exdet_trainer.data.labels.records import Record
+from exdet_trainer.data.labels.values import LabelError
 from exdet_trainer.data.wording import counted, listed
 
 SPLIT_WORDS = {
@@ -48,6 +49,7 @@ def select(records: list[Record], purpose: str) -> tuple[list[Record], list[str]
         )
     # Without a test split, `eval` measures on the validation split, so that must stay unseen too.
     held = {"test", tested} - {None} if len(with_objects) > 1 else {"test"}
-    counts = {split: sum(record.split == split for record in records) for split in ("validation", "test")}
+    photos = {(record.path, record.frame): record.split for record in records}
+    counts = {split: list(photos.values()).count(split) for split in ("validation", "test")}
     notes = [f"held out its {split} split, {counted(n, 'photo')}" for split, n in counts.items() if n and split in held]
     return [record for record in records if record.split not in held], notes

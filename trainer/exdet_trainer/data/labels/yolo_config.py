@@ -1,17 +1,20 @@
 """What stands beside YOLO labels: data.yaml, or a plain list of class names. Nothing in them is ever run."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from exdet_trainer.data.labels.label_file import LabelFile
-from exdet_trainer.data.labels.records import LabelError
+from exdet_trainer.data.labels.picture_names import mentions_pictures
 from exdet_trainer.data.labels.splits import SPLIT_WORDS, split_named
+from exdet_trainer.data.labels.values import LabelError, index
 from exdet_trainer.data.wording import folded, listed
 
-NAME_LISTS = ("classes.txt", "labels.txt", "_darknet.labels")
+NAME_LIST = re.compile(r"(.*classes|labels|class[ _-]?(names|list))\.txt|_darknet\.labels|.*\.names")
+NUMBERED_NAME = re.compile(r"(\d{1,9})(?:\s*[:,]\s*|\s+)(\S.*)")
 DEEPEST_SPLIT = 3  # folders below the one that holds them all
 LONGEST_PATH = 4096
 MOST_SPLIT_ENTRIES = 1000
@@ -21,9 +24,16 @@ MOST_SPLIT_ENTRIES = 1000
 class YoloConfig:
     path: Path = Path()
     names: dict[int, str] = field(default_factory=dict)
-    has_key_points: bool = False
+    has_keypoints: bool = False
     splits: dict[Path, str] = field(default_factory=dict)  # by folder, or by text file that lists pictures
     missing: list[str] = field(default_factory=list)  # a sentence for each split that was not found
+
+    def class_of(self, value: Any) -> tuple[str, int]:
+        """The name and the number of a class that a label gives by number."""
+        class_id = index(value, "class")
+        if self.names and class_id not in self.names:
+            raise LabelError(f"{self.path.name} names no class {class_id}")
+        return self.names.get(class_id, str(class_id)), class_id
 
     def data_folder(self) -> Path:
         """The folder that holds the splits and their labels. It is searched whole, so it must be close above them."""
@@ -42,13 +52,14 @@ class YoloConfig:
 
 
 def is_config_name(path: Path) -> bool:
-    return folded(path.name) in NAME_LISTS or path.suffix.lower() in (".yaml", ".yml", ".names")
+    return NAME_LIST.fullmatch(folded(path.name)) is not None or path.suffix.lower() in (".yaml", ".yml")
 
 
 def read_config(file: LabelFile) -> YoloConfig | None:
-    """None for YAML that is about something else."""
+    """None for a file that is about something else."""
     if file.kind != "yaml":
-        return YoloConfig(file.path, dict(enumerate(line for _, line in file.lines)))
+        lines = [line for _, line in file.lines]
+        return None if any(map(mentions_pictures, lines[:10])) else YoloConfig(file.path, _listed_names(lines))
     if not isinstance(file.yaml, dict):
         return None
     settings = {key.strip().lower(): value for key, value in file.yaml.items()}
@@ -66,6 +77,12 @@ def read_config(file: LabelFile) -> YoloConfig | None:
             else:
                 config.missing.append(f"{key} is not at {listed(map(str, tried), 6)}")
     return config
+
+
+def _listed_names(lines: list[str]) -> dict[int, str]:
+    """A name a line, perhaps after its number: `0 cat`, `1: dog`."""
+    numbered = {int(match[1]): match[2] for match in map(NUMBERED_NAME.fullmatch, lines) if match}
+    return numbered if sorted(numbered) == list(range(len(lines))) else dict(enumerate(lines))
 
 
 def _names(names: Any) -> dict[int, str]:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, JpegImagePlugin
@@ -9,6 +10,14 @@ from PIL import ExifTags, Image, JpegImagePlugin
 from exdet.images import is_too_large, opencv, read_image, too_large
 
 THUMBNAIL_SIDE = 16
+PREVIEW_SHRINK = 8  # the most that a JPEG decoder can skip
+SIDEWAYS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
+
+
+class Preview(NamedTuple):
+    size: tuple[int, int]
+    thumbnail: bytes
+    orientation: int = 1  # as the EXIF of a JPEG file states it, whether or not it was applied
 
 
 def read_picture(path: Path, *, upright: bool, shrink: int) -> np.ndarray:
@@ -27,23 +36,27 @@ def size_of(image: np.ndarray) -> tuple[int, int]:
     return image.shape[1], image.shape[0]
 
 
-def thumbnail_of(image: np.ndarray) -> bytes:
+def preview_picture(path: Path, *, upright: bool) -> Preview:
+    """By the cheapest decoding that proves the picture readable."""
+    size, orientation = _jpeg_header(path)
+    if size:
+        size = size[::-1] if upright and orientation in SIDEWAYS else size
+        if is_too_large(*size):
+            raise too_large(path)
+        small = _reduced_jpeg(path, upright, PREVIEW_SHRINK)
+        if small is not None and _divided(size, PREVIEW_SHRINK) == size_of(small):
+            return Preview(size, _thumbnail(small), orientation)
+    return preview_image(read_image(path, upright=upright))._replace(orientation=orientation)
+
+
+def preview_image(image: np.ndarray) -> Preview:
+    return Preview(size_of(image), _thumbnail(shrunk(image, PREVIEW_SHRINK)))
+
+
+def _thumbnail(image: np.ndarray) -> bytes:
     cv2 = opencv()
     grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
     return cv2.resize(grey, (THUMBNAIL_SIDE, THUMBNAIL_SIDE), interpolation=cv2.INTER_AREA).tobytes()
-
-
-def preview(path: Path, *, upright: bool) -> tuple[tuple[int, int], bytes]:
-    """A picture's width and height, and its thumbnail, by the cheapest decoding that proves it readable."""
-    size = _jpeg_size(path, upright)
-    if size:
-        if is_too_large(*size):
-            raise too_large(path)
-        small = _reduced_jpeg(path, upright, 8)
-        if small is not None and _divided(size, 8) == size_of(small):
-            return size, thumbnail_of(small)
-    image = read_image(path, upright=upright)
-    return size_of(image), thumbnail_of(shrunk(image, 8))
 
 
 def _divided(size: tuple[int, int], shrink: int) -> tuple[int, int]:
@@ -60,12 +73,12 @@ def _reduced_jpeg(path: Path, upright: bool, shrink: int) -> np.ndarray | None:
     return None
 
 
-def _jpeg_size(path: Path, upright: bool) -> tuple[int, int] | None:
+def _jpeg_header(path: Path) -> tuple[tuple[int, int] | None, int]:
+    """The size as stored, and the EXIF orientation."""
     try:
         with JpegImagePlugin.JpegImageFile(path) as header:
             exif = Image.Exif()
             exif.load(header.info.get("exif", b""))
-            sideways = upright and exif.get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-            return (header.height, header.width) if sideways else header.size
-    except Exception:  # another format, or one of Pillow's many errors for odd metadata; OpenCV has the last word
-        return None
+            return header.size, exif.get(ExifTags.Base.Orientation, 1)
+    except Exception:  # another format, or one of Pillow's many errors for odd metadata; `read_image` has the last word
+        return None, 1

@@ -1,78 +1,140 @@
 """Frames of a video by index.
 
-Seeking lands on the wrong frame where the frame rate varies, and is impossible in a bare stream. So a clip is only ever
-decoded in order, and each frame that is asked for is kept, as a fine JPEG in a temporary file, for the next time.
+Seeking lands on the wrong frame where the frame rate varies, and is impossible in a bare stream. So a video is only
+ever decoded in order, and each frame that is asked for is kept in a temporary file for the next time.
 """
 
+import mmap
+import os
 import stat
 import tempfile
 import threading
-from functools import cache
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, NamedTuple
 
 import numpy as np
 
 from exdet.errors import ExdetError
-from exdet.images import VIDEO_SUFFIXES, opencv
-from exdet.sources.video import open_video
+from exdet.files import writing
+from exdet.images import opencv
+from exdet.sources.video import Video
 
-Clip = tuple[Path, int]  # with the time of its last change
+EXACT_BYTES = 1 << 30  # of frames that are kept as they were decoded; further ones are compressed, to spare the disk
+JPEG_QUALITY = 98
+TIME_STAMP_ERROR = 0.002  # seconds; containers and browsers round to the millisecond
+Version = tuple[Path, int]  # a file, with the time of its last change
 
 
-def is_video(path: Path) -> bool:
-    return path.suffix.lower() in VIDEO_SUFFIXES
+class _PastTheEndError(ExdetError):
+    """The video is whole, but shorter."""
 
 
 def read_frame(path: Path, index: int) -> np.ndarray:
-    """Ask for a clip's frames in order the first time: going back to a new one decodes from the start."""
-    cv2 = opencv()
-    return cv2.imdecode(np.frombuffer(_spool().encoded(_identified(path), index), np.uint8), cv2.IMREAD_COLOR)
+    """Ask for a video's frames in order the first time: going back to a new one decodes from the start."""
+    return _cache.entry(_version(path), index).read()
 
 
-def sample_frames(path: Path, most: int) -> list[int]:
-    """Indices spread evenly over a clip."""
-    capture = open_video(_identified(path)[0])
-    count = stated = max(0, int(capture.get(opencv().CAP_PROP_FRAME_COUNT)))
-    while not stated and capture.grab():  # a bare stream, as a Pi's camera writes, states no length
-        count += 1
-    most = min(most, count)
-    return [(2 * step + 1) * count // (2 * most) for step in range(most)]
+def sample_frames(path: Path, most: int) -> Iterator[int]:
+    """Indices of frames that can be read, spread evenly over a video. Damage raises ExdetError when it is reached."""
+    version = _version(path)
+    with Video(path) as video:
+        count = video.stated_frames or len(_times(video))  # a bare stream, as a Pi's camera writes, states no length
+    most = min(most, max(count, 1))
+    with suppress(_PastTheEndError):  # the stated length is only an estimate
+        for index in ((2 * step + 1) * count // (2 * most) for step in range(most)):
+            _cache.entry(version, index)
+            yield index
 
 
-class _Spool:
+def frames_at(path: Path, moments: list[float]) -> list[int]:
+    """The index of the frame that a player shows at each of these times, in seconds."""
+    with Video(_version(path)[0]) as video:
+        times = _times(video, until=max(moments) + TIME_STAMP_ERROR)
+        times.append(video.seconds + 2 / video.rate)  # a player holds the last frame a moment; then there is none
+    return [max(0, bisect_right(times, moment + TIME_STAMP_ERROR) - 1) for moment in moments]
+
+
+def _times(video: Video, until: float = np.inf) -> list[float]:
+    times = []
+    with suppress(ExdetError):  # reading a frame beyond the damage will report it
+        while video.seconds <= until and video.grab():
+            times.append(video.seconds)
+    return times
+
+
+class _Entry(NamedTuple):
+    file: IO[bytes]
+    start: int
+    length: int
+    shape: tuple[int, ...] | None  # None for JPEG
+
+    def read(self) -> np.ndarray:
+        # Forked processes share a file's offset, so one's seek would misplace another's read. A map needs no offset.
+        skipped = self.start % mmap.ALLOCATIONGRANULARITY
+        place = {"length": skipped + self.length, "offset": self.start - skipped}
+        with mmap.mmap(self.file.fileno(), access=mmap.ACCESS_READ, **place) as mapped:
+            content = np.frombuffer(mapped, np.uint8, offset=skipped).copy()
+        return content.reshape(self.shape) if self.shape else opencv().imdecode(content, opencv().IMREAD_COLOR)
+
+
+class _FrameCache:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it serves until the process ends)
-        self._places: dict[tuple[Clip, int], tuple[int, int]] = {}
-        self._clip: Clip | None = None
-        self._capture: Any = None
-        self._next = 0
+        self._entries: dict[tuple[Version, int], _Entry] = {}
+        self._file: IO[bytes] | None = None
+        self._decoder = ExitStack()
+        self._open: tuple[Version, Video] | None = None
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(before=self._pause, after_in_parent=self._lock.release, after_in_child=self._detach)
 
-    def encoded(self, clip: Clip, index: int) -> bytes:
+    def entry(self, version: Version, index: int) -> _Entry:
         with self._lock:
-            if (clip, index) not in self._places:
-                cv2 = opencv()
-                content = cv2.imencode(".jpg", self._decoded(clip, index), [cv2.IMWRITE_JPEG_QUALITY, 98])[1]
-                self._places[clip, index] = self._file.seek(0, 2), self._file.write(content.tobytes())
-            start, size = self._places[clip, index]
-            self._file.seek(start)
-            return self._file.read(size)
+            if (version, index) not in self._entries:
+                self._entries[version, index] = self._store(self._decode(version, index))
+            return self._entries[version, index]
 
-    def _decoded(self, clip: Clip, index: int) -> np.ndarray:
-        if clip != self._clip or index < self._next:
-            self._capture, self._clip, self._next = open_video(clip[0]), clip, 0
-        while self._next <= index and self._capture.grab():
-            self._next += 1
-        if self._next <= index or (frame := self._capture.retrieve()[1]) is None:
-            raise ExdetError(f"{clip[0]} has no frame {index}: check that it is the whole clip")
-        return frame
+    def _decode(self, version: Version, index: int) -> np.ndarray:
+        if self._open is None or self._open[0] != version or index <= self._open[1].number:
+            self._close_decoder()
+            self._open = version, self._decoder.enter_context(Video(version[0]))
+        video = self._open[1]
+        while video.number < index:
+            if not video.grab():
+                raise _PastTheEndError(f"{version[0]} has no frame {index}: check that it is the whole clip")
+        return video.retrieve()
+
+    def _store(self, image: np.ndarray) -> _Entry:
+        with writing(f"video frames to {tempfile.gettempdir()}"):
+            self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115 (it serves until the process ends)
+            start, cv2 = self._file.seek(0, os.SEEK_END), opencv()
+            exact = start + image.nbytes <= EXACT_BYTES
+            content = image if exact else cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
+            length = self._file.write(content.tobytes())
+            self._file.flush()
+        return _Entry(self._file, start, length, image.shape if exact else None)
+
+    def _close_decoder(self) -> None:
+        self._decoder.close()
+        self._open = None
+
+    def _pause(self) -> None:
+        """Before a fork: the child would share the decoder's place in the video, and lack its threads."""
+        self._lock.acquire()
+        self._close_decoder()
+
+    def _detach(self) -> None:
+        """In the child, which reads what is already kept, and keeps further frames in a file of its own."""
+        self._file = None
+        self._lock.release()
 
 
-_spool = cache(_Spool)
+_cache = _FrameCache()
 
 
-def _identified(path: Path) -> Clip:
+def _version(path: Path) -> Version:
     try:
         status = path.stat()
     except OSError as error:
