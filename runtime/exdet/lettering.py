@@ -95,6 +95,7 @@ def _font_files() -> list[Path]:
         return []
     folders = (Path(os.path.expanduser(os.path.expandvars(folder))) for folder in _FONT_FOLDERS)  # noqa: PTH111
     files = [file for folder in folders for file in folder.rglob("*.[oOtT][tT][fFcC]")]
+    files = [file for file in files if file.stem != "LastResort"]  # macOS's, which has a placeholder for every letter
     return sorted(
         files, key=lambda file: (bool(_FANCY_FONT.search(file.stem)), not _PLAIN_FONT.search(file.stem), file)
     )

@@ -78,7 +78,8 @@ def is_unsealed_drawing(path: Path, original: np.ndarray, colours: list[tuple[in
     near = [cv2.inRange(drawn, np.subtract(colour, 50), np.add(colour, 50)) > 0 for colour in colours]
     marks = np.any(near, axis=0) & (cv2.absdiff(drawn, plain).max(axis=2) > 40)
     reach = np.ones((49, 49), np.uint8)  # JPEG spreads a change over a block of 16 pixels, and a little beyond
-    return not np.any(changed & ~cv2.dilate(marks.view(np.uint8), reach).view(bool))
+    unexplained = changed & ~cv2.dilate(marks.view(np.uint8), reach).view(bool)
+    return not (unexplained[24:-24, 24:-24] if marks.any() else changed).any()  # a line on the edge loses its colour
 
 
 def _unsealed_picture(path: Path) -> np.ndarray | None:

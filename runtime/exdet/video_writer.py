@@ -12,6 +12,7 @@ from exdet.errors import WriteError
 from exdet.files import replacing, writing
 from exdet.seals import seal_video
 from exdet.sources.video import quiet_opencv
+from exdet.text import is_utf8
 
 # The first that OpenCV has. Its Windows build looks for an H.264 library that it does not ship, and complains.
 _MPEG = ("mp4v",) if sys.platform == "win32" else ("avc1", "mp4v")
@@ -62,7 +63,7 @@ class _Encoder:
 
     def _open(self, size: tuple[int, int]) -> Any:
         cv2 = quiet_opencv()
-        for codec in CODECS[self._name.suffix.lower()] if self._file.isprintable() else ():
+        for codec in CODECS[self._name.suffix.lower()] if is_utf8(self._file) else ():
             writer = cv2.VideoWriter(self._file, cv2.CAP_FFMPEG, cv2.VideoWriter_fourcc(*codec), self._rate, size)
             if writer.isOpened():
                 return writer

@@ -11,6 +11,7 @@ from exdet.folders import list_folder, natural_order
 from exdet.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES, opencv
 from exdet.seals import is_sealed
 from exdet.sources.video import is_video
+from exdet.text import is_utf8
 
 MOST_NAMES = 3  # of the files that are passed over for one reason
 
@@ -61,7 +62,7 @@ def _inside(folder: Path, outputs: Sequence[Path]) -> tuple[list[Path], list[tup
 
 
 def _has_more_pages(path: Path) -> bool:
-    return path.suffix.lower() in (".tif", ".tiff") and str(path).isprintable() and opencv().imcount(str(path)) > 1
+    return path.suffix.lower() in (".tif", ".tiff") and is_utf8(path) and opencv().imcount(str(path)) > 1
 
 
 def _named(paths: list[Path]) -> str:

@@ -18,6 +18,7 @@ DETECTION_COLUMNS = "file frame seconds track_id class confidence left top right
 TOTAL_COLUMNS = ["file", "class", "line", "direction", "count"]
 # What starts a formula: in a cell, or after a semicolon, at which much of Europe's spreadsheets start a new one.
 _FORMULA = re.compile(r'(^|;)(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])')
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")  # not odd spaces, which macOS puts in screenshots' names
 
 
 class Result(NamedTuple):
@@ -129,4 +130,4 @@ def is_own_csv(path: Path) -> bool:
 
 def _as_text(name: object) -> str:
     """A cell that no spreadsheet takes for a formula."""
-    return _FORMULA.sub(r"\1'", printable(name))
+    return _FORMULA.sub(r"\1'", _CONTROLS.sub(lambda found: printable(found[0]), str(name)))

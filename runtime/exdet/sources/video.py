@@ -12,6 +12,7 @@ from exdet.errors import ExdetError
 from exdet.images import VIDEO_SUFFIXES, opencv
 from exdet.pixels import to_8_bits
 from exdet.sources.containers import is_whole
+from exdet.text import is_utf8
 
 USUAL_FRAME_RATE = 25.0  # for a file that states nonsense
 LONGEST_DAMAGE = 2000  # frames in a row; OpenCV fails in the same way at the end of a file
@@ -128,12 +129,11 @@ def open_video(path: Path) -> Any:
     """A `cv2.VideoCapture` on a file."""
     try:
         path.open("rb").close()
-        name = str(path.absolute())  # FFmpeg would take a relative "10:30.mp4" for a protocol
-        name.encode()
     except OSError as error:
         raise ExdetError(f"cannot read {path}: {error.strerror}") from error
-    except UnicodeError as error:
-        raise ExdetError(f"OpenCV cannot open {str(path)!r}: give it a name in UTF-8") from error
+    name = str(path.absolute())  # FFmpeg would take a relative "10:30.mp4" for a protocol
+    if not is_utf8(name):
+        raise ExdetError(f"OpenCV cannot open {str(path)!r}: give it a name in UTF-8")
     cv2 = quiet_opencv()
     capture = cv2.VideoCapture(name, cv2.CAP_FFMPEG)
     if not capture.isOpened():

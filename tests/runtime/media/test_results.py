@@ -59,13 +59,13 @@ def test_names_stay_text_in_a_spreadsheet(detect, trained, photos, monkeypatch):
     about = {**trained.model.about, "class_names": ["=1+1", "猫;@SUM(A1)"]}
     Model.assemble({**trained.model.header, "checksum": 0}, trained.model.sections, about).save(photos / "odd.exd")
     monkeypatch.chdir(photos)
-    shutil.copy("a.jpg", "+a, b.jpg")
+    shutil.copy("a.jpg", "+a,\u202fb.jpg")
     for _ in range(2):
-        detect("+a, b.jpg", "--totals", "--csv", "out.csv", model="odd.exd")
+        detect("+a,\u202fb.jpg", "--totals", "--csv", "out.csv", model="odd.exd")
     content = (photos / "out.csv").read_bytes()
     assert content.startswith(b"\xef\xbb\xbf")
     names = [(row["file"], row["class"]) for row in rows(content.decode("utf-8-sig"))]
-    assert names == [("'+a, b.jpg", "'=1+1"), ("'+a, b.jpg", "猫;'@SUM(A1)")]
+    assert names == [("'+a,\u202fb.jpg", "'=1+1"), ("'+a,\u202fb.jpg", "猫;'@SUM(A1)")]
     (photos / "out.csv").write_bytes(content.replace(b"\n", b"\r\n"))  # as Excel saves it
     assert "--force" in detect("a.jpg", "--csv", "out.csv", status=1).err
 
