@@ -93,9 +93,7 @@ def _decode_jpeg(content: bytes, upright: bool) -> np.ndarray | None:
     if content.endswith(_JPEG_END) or content.rfind(_JPEG_END) > content.rfind(_JPEG_SCAN):
         return cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     # Some cameras leave out the end marker. The picture is whole if it does not depend on what we put in its place.
-    one, other = (
-        cv2.imdecode(np.frombuffer(content + filler + _JPEG_END, np.uint8), flags) for filler in (b"", b"U" * 256)
-    )
+    one, other = (cv2.imdecode(np.frombuffer(content + end, np.uint8), flags) for end in (_JPEG_END, b"U" * 256))
     return one if np.array_equal(one, other) else None
 
 

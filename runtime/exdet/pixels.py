@@ -7,7 +7,7 @@ import numpy as np
 BACKGROUND = 128  # behind transparent parts: both a white object and a black one stand out from it
 OUTLIERS = 0.1  # the percentage at each end of the range that may be dead or hot pixels
 LEAST_FILL = 0.25  # of its bit depth's range; levels that fill less, as a thermal camera's do, are stretched
-SAMPLES_A_SIDE = 512
+SAMPLES_A_SIDE = 128  # at most; enough to find the range, in less time than a search takes
 # The EXIF orientations that reverse the stored columns, that reverse the rows, and that then swap the two.
 _REVERSE_X, _REVERSE_Y, _SWAP = (2, 3, 7, 8), (3, 4, 6, 7), (5, 6, 7, 8)
 
@@ -18,7 +18,7 @@ def to_8_bits(image: np.ndarray) -> np.ndarray:
         return image.astype(np.uint8, copy=False)
     black, span = _levels(image)
     if image.dtype == np.uint16:
-        return _mapped(np.arange(1 << 16), black, span)[image]
+        return _mapped(np.arange(1 << 16), black, span).take(image)
     return _mapped(image, black, span)
 
 

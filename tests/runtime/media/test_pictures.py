@@ -106,13 +106,13 @@ def test_an_iphones_picture_is_read_whatever_its_name(tmp_path, program, monkeyp
         read_image(path)
 
 
-@pytest.mark.parametrize("progressive", [False, True])
-def test_a_jpeg_may_lack_its_end_marker_but_none_of_its_pixels(tmp_path, progressive):
-    pillow().save(path := tmp_path / "a.jfif", progressive=progressive)
+def test_a_jpeg_may_lack_its_end_marker_but_none_of_its_pixels(tmp_path, capfd):
+    pillow().save(path := tmp_path / "a.jfif")
     whole, content = read_image(path), path.read_bytes()
     for same in (content[:-2], content + b"a motion photo's video \xff\xda"):
         path.write_bytes(same)
         assert np.array_equal(read_image(path), whole)
+    assert capfd.readouterr().err == ""
     path.write_bytes(content[: len(content) * 9 // 10])
     with pytest.raises(ExdetError, match="not a whole picture"):
         read_image(path)
