@@ -52,7 +52,7 @@ class Video:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path, cv2 = Path(path), opencv()
-        self._capture = capture = open_video(self.path)
+        self._capture = capture = _open(self.path)
         rate = capture.get(cv2.CAP_PROP_FPS)
         self.rate: float = rate if 0 < rate <= 1000 else USUAL_FRAME_RATE
         self.stated_frames = max(0, int(capture.get(cv2.CAP_PROP_FRAME_COUNT)))  # an estimate; 0 in a bare stream
@@ -125,7 +125,7 @@ def read_video(path: str | os.PathLike[str]) -> Iterator[np.ndarray]:
         yield from video
 
 
-def open_video(path: Path) -> Any:
+def _open(path: Path) -> Any:
     """A `cv2.VideoCapture` on a file."""
     try:
         path.open("rb").close()
