@@ -7,6 +7,7 @@ Other arguments go to libFuzzer; give the path of a saved finding to repeat it.
 """
 
 import functools
+import json
 import os
 import random
 import re
@@ -28,6 +29,7 @@ with atheris.instrument_imports(include=["exdet_trainer.data"], enable_loader_ov
 
 # An input's first byte chooses its file name, and whether the file or its folder is loaded.
 NAMES = ["x.json", "x.xml", "x.csv", "x.txt", "café 1.txt", "data.yaml", "classes.txt", "test.txt", "bg.txt"]
+NAMES += ["x.jsonl", "x.labels", "gt.txt", "clip.txt", "classes.csv"]
 VALUE = re.compile(rb'"[^"]*"|\[[^][]*]|[\w.-]+')
 AWKWARD = [
     *[
@@ -81,12 +83,51 @@ MORE_SEEDS = [
         '"original_width":200,"original_height":100,"labels":["a"]},{"points":[[1,2],[30,40]]}]}]',
     ),
     ("x.json", '{"imagePath":"empty.jpg","shapes":[{"shape_type":"circle","points":[[20,20],[25,25]]}]}'),
+    ("café 1.txt", "0 .25 .5 .1 .2 .25 .45 2 .25 .55 2\n"),
+    ("café 1.txt", "0 .25 .5 .1 .2 .25 .45 .26 .55\n"),
+    ("clip.txt", "1,1,11,21,20,20,1,1,0.8\n2,2,5,5,9,9,0,7,0.02\n"),
+    ("classes.csv", "LabelName,DisplayName\n/m/01,cone\n"),
+    (
+        "x.xml",
+        "<annotations><meta><project><tasks><task><id>1</id><size>2</size><subset>Train</subset><start_frame>0"
+        "</start_frame><frame_filter>step=1</frame_filter><source>clip.avi</source></task></tasks></project></meta>"
+        '<image id="1" name="frame_000001" task_id="1" subset="Train"><tag label="a"/>'
+        '<polygon label="a" group_id="1" points="1,2;9,9"/>'
+        '<skeleton label="a"><points outside="0" points="20,20;30,30"/></skeleton></image></annotations>',
+    ),
+]
+SIZE = {"original_width": 200, "original_height": 100}
+KEY_FRAME = {"frame": 1, "time": 0.1, "enabled": True, "x": 5, "y": 5, "width": 30, "height": 30, "rotation": 9}
+VOTT_REGIONS = [{"type": "POLYGON", "tags": ["a"], "points": [{"x": 1, "y": 2}, {"x": 30, "y": 40}]}]
+JSON_SEEDS = [
+    *(
+        [{"data": {"image": name}, "annotations": [{"result": [{**SIZE, "value": value}]}]}]
+        for name, value in [
+            ("empty.jpg", {"x": 50, "y": 50, "radiusX": 9, "radiusY": 9, "rotation": 9, "ellipselabels": ["a"]}),
+            ("empty.jpg", {"rle": [0, 1, 56, 128, 57, 27, 255, 255, 255, 255, 231, 15, 224, 0], "labels": ["a"]}),
+            ("clip.avi", {"labels": ["a"], "sequence": [KEY_FRAME, KEY_FRAME | {"frame": 3, "time": 0.3, "x": 50}]}),
+        ]
+    ),
+    {"asset": {"path": "file:clip.avi#t=0.1", "type": 3, "timestamp": 0.1}, "regions": VOTT_REGIONS},
+    {"files": [{"path": "empty.jpg", "category": "training", "boundingBoxes": [KEY_FRAME | {"label": "a"}]}]},
+    {
+        "attribute": {"1": {"aname": "class", "options": {"0": "a"}}},
+        "file": {"1": {"fname": "clip.avi"}},
+        "view": {"1": {"fid_list": ["1"]}},
+        "metadata": {"a": {"vid": "1", "z": [0.1], "xy": [4, 20, 20, 9, 9], "av": {"1": "0"}}},
+    },
+    {
+        "imagePath": "empty.jpg",
+        "flags": {"model_labelled": True, "skipped": False},
+        "shapes": [{"label": label, "group_id": 1, "points": [[1, 2], [30, 40]]} for label in ("a", "a", "__ignore__")],
+    },
 ]
 
 
 def write_seeds(corpus: Path, scratch: Path) -> None:
     seeds = [(name, text.encode()) for name, text in MORE_SEEDS]
-    for writer in label_writers.WRITERS:
+    seeds += [("x.json", json.dumps(labels).encode()) for labels in JSON_SEEDS]
+    for writer in (*label_writers.WRITERS, label_writers.mot):
         path = writer(scratch / writer.__name__)
         name = f"x{path.suffix}".replace(".info", ".txt") if path.name not in NAMES else path.name
         seeds.append((name, path.read_bytes()))
@@ -130,7 +171,7 @@ def mutate(content: bytes, most: int, seed: int) -> bytes:
 
 
 def main() -> None:
-    inspection.preview = functools.cache(inspection.preview)  # the pictures never change
+    inspection.preview_picture = functools.cache(inspection.preview_picture)  # the pictures never change
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         folder = scratch / "data" / "set"

@@ -203,7 +203,7 @@ def kitti(folder):
     write_pictures(folder / "image_2")
     for name, boxes in reversed(SCENES.items()):
         rows = (
-            f"{label} 0.00 0 -1.5 {x}.00 {y} {r} {b} 1.7 0.8 0.8 1.5 1.2 16.8 -1.4\n" for label, x, y, r, b in boxes
+            f"{label} 0.00 0 -1.5 {x:.2f} {y} {r} {b} 1.7 0.8 0.8 1.5 1.2 16.8 -1.4\n" for label, x, y, r, b in boxes
         )
         path = write(folder / "label_2" / f"{stem(name)}.txt", "".join(rows))
     return path

@@ -32,6 +32,12 @@ def test_a_sheet_left_among_the_photos_is_replaced_and_not_learned_as_background
     assert len(load_dataset([], negatives=tmp_path).photos) == 1
 
 
+def test_a_sheet_left_among_the_labels_does_not_hide_the_pictures_next_door(tmp_path, monkeypatch):
+    writers.write_picture(tmp_path / "images/a.jpg")
+    monkeypatch.chdir(writers.write(tmp_path / "tables/x.csv", "a.jpg,1,2,30,40,cone").parent)
+    assert main(["check", "x.csv"]) == main(["check", "x.csv"]) == 0
+
+
 def test_check_replaces_an_unrelated_picture_only_with_force(tmp_path, capsys):
     writers.coco(tmp_path / "photos")
     other = writers.write_picture(tmp_path / "photos/new.jpg")

@@ -153,6 +153,7 @@ def test_every_class_ignores_a_kitti_dont_care_region(load_one):
         "ImageID,LabelName,XMin,XMax,YMin,YMax\na,cone,0.0525,0.15,0.2,0.4\n",
         "image,species,x_center,y_center,w,h\na.jpg,cone,20.25,30,19.5,20\n",
         "image,label,xmin,ymin,xmax,ymax,width,height\na.jpg,cone,10.5,20,30,40,19.5,20\n",
+        "image,label,x1,y1,x2,y2\na,cone,.0525,.2,.15,.4\nA,cone,.0525,.2,.15,.4\nTotal,,9,9,9,9\n",
         "Site survey\na.jpg;10.5;20;30;40;cone\n",
     ],
 )
@@ -183,10 +184,11 @@ def test_csv_as_people_save_it(load_one, text):
         ),
         ("x.yaml", "#" * (2**20 + 1), "limit of 1 MB"),
         ("x.yaml", "names: [a]\ntrain: /content/set/train/images", "train is not at "),
-        ("x.txt", "a.jpg\n1\n10 20 30 40 0 0\n", "no label format"),
+        ("x.txt", "a.jpg\n1\n0 0 0 0 0 0\n", "no label format"),
         ("x.txt", "a.jpg 0\nb.jpg 1\n", "no label format"),
         ("x.xml", "<annotation><item><BndBox><xmin>1</xmin></BndBox></item></annotation>", "no label format"),
         ("x.jsonl", '{"file_name": "a.jpg", "text": "a cone"}', "no label format"),
+        ("x.json", coco_labels({"a.jpg": []}) | {"annotations": [{"image_id": 10, "caption": "?"}]}, "no label format"),
         ("x.xlsx", b"PK", "save it as CSV"),
         ("x.vec", b"\0" * 12, "info.dat"),
     ],
@@ -224,10 +226,11 @@ def test_real_voc_and_coco_agree(real_data):
 
 
 def test_class_names_that_look_alike_are_one_class(load_one):
-    spellings = ["stop sign", "Stop\N{NO-BREAK SPACE}sign ", "\N{FULLWIDTH LATIN SMALL LETTER S}top  sign"]
+    spellings = ["Stop\N{NO-BREAK SPACE}sign ", "\N{FULLWIDTH LATIN SMALL LETTER S}top  sign", "stop sign."]
+    spellings += ["stop sign", "stop sign\0"]
     labels = coco_labels({"a.jpg": [(name, at, 0, 50, 50) for at, name in enumerate(spellings)]})
     dataset = load_one({"x.json": labels})
-    assert (dataset.class_names, dataset.object_counts().tolist()) == (["stop sign"], [3])
+    assert (dataset.class_names, dataset.object_counts().tolist()) == (["stop sign"], [5])
 
 
 def test_coco_images_with_one_id_or_no_name_are_left_out(load_one):

@@ -121,7 +121,7 @@ def test_mot_sequences_keep_their_own_frames_and_ignore_what_cannot_be_seen(load
 @pytest.mark.parametrize(("name", "first"), [("gt/gt.txt", 1), ("yard.txt", 1), ("yard.csv", 0)])
 def test_mot_labels_of_a_video(tmp_path, name, first):
     write_clip(tmp_path / "yard.avi", 5)
-    write(tmp_path / name, f"{first},1,11,21,20,20,1,-1,-1,-1\n{first + 3},1,11,21,20,20,1,-1,-1,-1\n")
+    write(tmp_path / name, f'{first},1,11,21,20,20,1,-1,-1,-1\n"{first + 3}",1,11,21,20,20,1,-1,-1,-1\n')
     assert list(objects_of(load_dataset(tmp_path))) == ["yard.avi#0", "yard.avi#3"]
 
 
@@ -138,6 +138,12 @@ def test_edge_impulse_holds_out_its_testing_category(tmp_path, load_one):
 def test_a_table_may_state_the_splits(load_one):
     text = "file,label,xmin,ymin,xmax,ymax,split\na.jpg,cone,10,20,30,40,train\nb.jpg,cone,10,20,30,40,TEST"
     assert objects_of(load_one({"x.csv": text}, ["a.jpg", "b.jpg"])) == {"a.jpg": [CONE]}
+
+
+def test_open_images_names_may_have_a_header_and_further_columns(load_one):
+    boxes = "ImageID,LabelName,XMin,XMax,YMin,YMax,IsGroupOf\na,/m/01,.05,.15,.2,.4,0\na,/m/01,.5,.9,.5,.9,1"
+    dataset = load_one({"bbox.csv": boxes, "class-descriptions.csv": "DisplayName,LabelName,Note\ncone,/m/01,orange"})
+    assert (objects_of(dataset), dataset.problems) == ({"a.jpg": [CONE]}, [])
 
 
 def test_create_ml_from_labelimg_has_a_file_for_each_picture(load_one):

@@ -13,7 +13,7 @@ from exdet.outputs import is_contact_sheet
 from exdet.text import printable
 from exdet_trainer.data import Dataset, add_data_arguments, load_dataset
 from exdet_trainer.data.checking.contact_sheet import contact_sheet
-from exdet_trainer.data.discovery.passed_over import CONTACT_SHEET_NAME
+from exdet_trainer.data.labels.own_output import CONTACT_SHEET_NAME
 from exdet_trainer.data.wording import table
 
 SHEET_SUFFIXES = (".jpg", ".jpeg", ".png")

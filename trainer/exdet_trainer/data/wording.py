@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 
 def quoted(value: object, most: int = 60) -> str:
@@ -30,6 +31,13 @@ def listed_files(names: Iterable[str]) -> str:
 def folded(name: str) -> str:
     """A name without the differences that people do not see or mean: case, encoding of accents, kinds of space."""
     return unicodedata.normalize("NFKC", name).casefold()
+
+
+@lru_cache(maxsize=4096)
+def class_key(label: str | None) -> str:
+    """What two spellings of one class have in common. A phone's keyboard may end a typed name with a full stop."""
+    key = folded(label or "")
+    return key.rstrip(".") or key
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

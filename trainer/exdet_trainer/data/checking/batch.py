@@ -25,9 +25,10 @@ def inspect_all(records: list[Record], exif: str, context: Context) -> list[Insp
     for each in inspections:
         check_boxes(each, exif)
     read = (each for each in inspections if not each.record.superseded)
-    context.problems += [Problem(each.record.name, cause) for each in read for cause in each.problems]
+    problems = [Problem(each.record.name, cause) for each in read for cause in each.problems]
+    context.problems += problems
     if not any(each.usable for each in inspections):
-        causes = context.problems
+        causes = problems or context.problems
         raise LabelError(f"no photo is usable: {causes[0]}" if causes else "it holds no pictures or videos")
     return inspections
 

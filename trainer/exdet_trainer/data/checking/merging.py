@@ -7,7 +7,7 @@ import numpy as np
 
 from exdet_trainer.data.checking.inspection import Inspection
 from exdet_trainer.data.labels.records import Box
-from exdet_trainer.data.wording import folded
+from exdet_trainer.data.wording import class_key
 from exdet_trainer.geometry import areas, intersection
 
 SAME_OBJECT = 0.5  # the IoU from which two files' boxes are of one object, as in evaluation
@@ -53,7 +53,7 @@ def _new_in_their_class(boxes: list[Box], known: list[Box], *, inside: bool) -> 
     classes: dict[str, tuple[list[Box], list[Box]]] = defaultdict(lambda: ([], []))
     for side, group in enumerate((boxes, known)):
         for box in group:
-            classes[folded(box.label or "")][side].append(box)
+            classes[class_key(box.label)][side].append(box)
     new = {box for own, others in classes.values() for box in _unmatched(own, others, inside=inside)}
     return [box for box in boxes if box in new]
 

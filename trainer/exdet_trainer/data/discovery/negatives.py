@@ -6,11 +6,11 @@ from exdet.errors import ExdetError
 from exdet.sources.video import is_video
 from exdet.text import printable
 from exdet_trainer.data.dataset import Problem
-from exdet_trainer.data.discovery.passed_over import is_own_output, unlisted
-from exdet_trainer.data.discovery.unread import note_other_files
+from exdet_trainer.data.discovery.unread import note_other_files, unlisted
 from exdet_trainer.data.labels.context import Context
 from exdet_trainer.data.labels.folder import Folder
 from exdet_trainer.data.labels.label_file import LabelFile
+from exdet_trainer.data.labels.own_output import is_own_output
 from exdet_trainer.data.labels.picture_names import is_media_name
 from exdet_trainer.data.labels.records import Record
 from exdet_trainer.data.labels.values import LabelError

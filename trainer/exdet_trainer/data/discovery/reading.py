@@ -1,7 +1,7 @@
 """From one label file to records that know their picture."""
 
 from collections import defaultdict
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from exdet.errors import ExdetError
 from exdet_trainer.data.formats import FORMATS
@@ -83,19 +83,20 @@ def _check_same_split(label_name: str, picture_name: str) -> None:
 
 def _without_namesakes(found: dict[Record, Match], label_path: Path, context: Context) -> list[Record]:
     """When monday/1.jpg is missing, its boxes must not land on tuesday/1.jpg, which the same file labels."""
-    claims: dict[object, dict[PurePosixPath, Match]] = defaultdict(dict)
+    claims: dict[object, dict[str, Match]] = defaultdict(dict)
     for record, match in found.items():
-        claims[match.path, record.frame, record.seconds][match.written] = match
+        claims[match.path, record.frame, record.seconds][folded(str(match.written))] = match
     wrong = set()
     for matches in (list(each.values()) for each in claims.values() if len(each) > 1):
         tails = [match.shared_tail for match in matches]
         longest = max(tails)
+        tied = tails.count(longest) > 1
         for match, tail in zip(matches, tails, strict=True):
-            if tail < len(match.written.parts) and (tail < longest or tails.count(longest) > 1):
-                wrong.add(match)
+            if tail < len(match.written.parts) and (tail < longest or tied):
+                wrong.add(folded(str(match.written)))
                 picture = context.folder.name_of(match.path)
                 context.report(label_path, f"no picture {quoted(match.written, 200)}; {picture} may be another photo")
-    return [record for record, match in found.items() if match not in wrong]
+    return [record for record, match in found.items() if not wrong or folded(str(match.written)) not in wrong]
 
 
 def _numbered(records: list[Record], label_path: Path, context: Context) -> list[Record]:

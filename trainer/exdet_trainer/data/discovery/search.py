@@ -4,14 +4,14 @@ from pathlib import Path
 
 from exdet_trainer.data.discovery.background import without_false_backgrounds, yolo_backgrounds
 from exdet_trainer.data.discovery.conflicts import PREFERENCE, resolve_conflicts
-from exdet_trainer.data.discovery.passed_over import is_own_output, unlisted
 from exdet_trainer.data.discovery.reading import placed, read_label_file
 from exdet_trainer.data.discovery.split_lists import StatedSplits
-from exdet_trainer.data.discovery.unread import Unread, unknown_format
+from exdet_trainer.data.discovery.unread import Unread, unknown_format, unlisted
 from exdet_trainer.data.formats import crops, opencv_background, opencv_positives
 from exdet_trainer.data.labels.context import Context
 from exdet_trainer.data.labels.folder import Folder
 from exdet_trainer.data.labels.label_file import KINDS, LabelFile
+from exdet_trainer.data.labels.own_output import is_own_output
 from exdet_trainer.data.labels.picture_names import is_media_name, is_picture
 from exdet_trainer.data.labels.records import Record
 from exdet_trainer.data.labels.splits import SPLIT_WORDS, select, split_named

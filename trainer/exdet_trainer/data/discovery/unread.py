@@ -1,19 +1,21 @@
 """Files that were not read. Each is named, and no picture that one of them may label counts as background."""
 
 import re
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
 from exdet_trainer.data.formats import crops
 from exdet_trainer.data.formats.opencv_background import is_picture_list
 from exdet_trainer.data.labels.context import Context
+from exdet_trainer.data.labels.folder import Folder
 from exdet_trainer.data.labels.label_file import KINDS, LabelFile
 from exdet_trainer.data.labels.picture_names import is_media_name, last_word, mentioned_pictures, stem_of
 from exdet_trainer.data.labels.records import Record
 from exdet_trainer.data.labels.splits import SPLIT_WORDS
 from exdet_trainer.data.labels.values import LabelError, fields_of
 from exdet_trainer.data.labels.yolo_config import is_config_name
-from exdet_trainer.data.wording import folded, listed_files
+from exdet_trainer.data.wording import folded, listed, listed_files
 
 UNKNOWN = "it is in no label format that exdet knows"
 REMEDIES = {
@@ -61,6 +63,15 @@ def note_other_files(files: list[Path], also: list[Path], context: Context) -> N
     others = [path for path in others if not NOT_LABELS.fullmatch(folded(path.name)) and not is_config_name(path)]
     if names := [context.folder.name_of(path) for path in (*also, *others)]:
         context.notes.append(f"passed over what is in no known picture or label format ({listed_files(names)})")
+
+
+def unlisted(folder: Folder, under: Path) -> list[str]:
+    """A note for each reason why folders or links were not followed."""
+    names = defaultdict(list)
+    for path, why in folder.listing.passed_over:
+        if path.is_relative_to(under):
+            names[why].append(folder.name_of(path))
+    return [f"passed over {listed(each)}: {why}" for why, each in names.items()]
 
 
 def unknown_format(path: Path) -> str:

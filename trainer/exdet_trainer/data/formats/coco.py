@@ -14,7 +14,12 @@ NAME, KINDS, FILE_PER_PICTURE = "COCO", ("json",), False
 
 
 def recognises(file: LabelFile, context: Context) -> bool:
-    return isinstance(file.json, dict) and "images" in file.json and "annotations" in file.json
+    """Not the files of captions, which have no shapes."""
+    if not (isinstance(file.json, dict) and "images" in file.json and "annotations" in file.json):
+        return False
+    return not file.json["annotations"] or any(
+        "bbox" in each or "segmentation" in each for each in file.json["annotations"] if isinstance(each, dict)
+    )
 
 
 def read(file: LabelFile, context: Context) -> Iterable[Record]:

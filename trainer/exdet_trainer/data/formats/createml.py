@@ -15,7 +15,7 @@ PICTURE_KEYS, BOX_KEYS = ("imagefilename", "image", "imageFilename", "path"), ("
 
 def recognises(file: LabelFile, context: Context) -> bool:
     entries = [each for each in file.json if isinstance(each, dict)] if isinstance(file.json, list) else []
-    if not entries or not isinstance(_first(entries[0], PICTURE_KEYS), str):
+    if not any(isinstance(_first(each, PICTURE_KEYS), str) for each in entries):
         return False
     lists = [boxes for each in entries if isinstance(boxes := _first(each, BOX_KEYS), list)]
     return bool(lists) and (not any(lists) or any("coordinates" in box for boxes in lists for box in boxes))
@@ -25,8 +25,7 @@ def read(file: LabelFile, context: Context) -> Iterator[Record]:
     for position, entry in enumerate(file.json, 1):
         record = Record(())
         with record.reading(f"picture {position}"):
-            name = _first(entry, PICTURE_KEYS).strip()
-            record.names = (name,)
+            record.names = (str(_first(entry, PICTURE_KEYS) or ""),)
             for box in _first(entry, BOX_KEYS):
                 with record.reading(f"a box of picture {position}"):
                     values = (box["coordinates"][key] for key in ("x", "y", "width", "height"))

@@ -7,7 +7,7 @@ from exdet_trainer.data.labels.context import Context
 from exdet_trainer.data.labels.label_file import LabelFile, parse_json
 from exdet_trainer.data.labels.records import Record, detect_normalised
 from exdet_trainer.data.labels.shapes import from_xywh
-from exdet_trainer.data.labels.values import is_set, stated_size
+from exdet_trainer.data.labels.values import is_number, is_set, stated_size
 
 NAME, KINDS, FILE_PER_PICTURE = "Hugging Face", ("jsonl",), False
 CLASS_KEYS = ("categories", "category", "category_id", "labels", "label")
@@ -43,6 +43,6 @@ def _one_by_one(objects: Any) -> list[dict[str, Any]]:
 
 def _add(record: Record, fields: dict[str, Any], file: LabelFile, context: Context) -> None:
     label, class_id = next((fields[key] for key in CLASS_KEYS if key in fields), None), None
-    if isinstance(label, int | float):
+    if is_number(str(label)):
         label, class_id = context.yolo_config(file.path.parent).class_of(label)
     record.add(label, from_xywh(*fields["bbox"]), ignore=is_set(fields.get("iscrowd")), category_id=class_id)

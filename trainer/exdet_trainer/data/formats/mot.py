@@ -41,8 +41,8 @@ def recognises(file: LabelFile, context: Context) -> bool:
 
 
 def read(file: LabelFile, context: Context) -> Iterable[Record]:
-    lines = [(at, fields_of(line)) for at, line in file.lines]
-    lines = [(at, fields) for at, fields in lines if len(fields) > 1 and any(map(is_number, fields[:2]))]  # no header
+    # A title or a header does not start with a frame's number.
+    lines = [(at, fields) for at, line in file.lines if (fields := fields_of(line)) and fields[0][:1].isdigit()]
     dialect = _dialect([fields for _, fields in lines], file.path, context)
     pictures, video = _sequence(file.path, dialect.first_frame, context)
     unplaced, frames = Record(()), dict[int, Record]()
@@ -104,8 +104,9 @@ def _sequence(path: Path, first_frame: int, context: Context) -> tuple[dict[int,
     if namesakes := context.once(_videos, context.folder.root).get(folded(path.stem)):
         return {}, namesakes[0].name
     top = path.parent.parent if folded(path.parent.name) == "gt" else path.parent
-    folders = {place: paths for place, paths in context.folder.media_by_folder.items() if top in (place, place.parent)}
-    paths = folders.get(top / "img1") or max(folders.values(), key=len, default=[])
+    media, below = context.folder.media_by_folder, context.folder.media_folders_under.get(top, [])
+    nearby = (media[place] for place in below if top in (place, place.parent))
+    paths = media.get(top / "img1") or max(nearby, key=len, default=[])
     pictures = list(filter(is_picture, paths))
     if len(paths) - len(pictures) == 1 >= len(pictures):
         return {}, str(next(each for each in paths if not is_picture(each)))

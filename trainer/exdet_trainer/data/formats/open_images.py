@@ -8,9 +8,10 @@ from exdet_trainer.data.labels.context import Context, visible_files
 from exdet_trainer.data.labels.label_file import LabelFile
 from exdet_trainer.data.labels.records import LONGEST_LABEL, Record
 from exdet_trainer.data.labels.tables import Row, first_rows, rows
+from exdet_trainer.data.labels.values import is_number
 from exdet_trainer.data.wording import folded
 
-MACHINE_ID = re.compile(r"/[mg]/\w+")
+MACHINE_ID = re.compile(r"/[mg]/\w+", re.IGNORECASE)
 
 
 def name_classes(records: Iterable[Record], file: LabelFile, context: Context) -> None:
@@ -18,7 +19,7 @@ def name_classes(records: Iterable[Record], file: LabelFile, context: Context) -
         for at, box in enumerate(record.boxes):
             if box.label and MACHINE_ID.fullmatch(box.label):
                 names = context.once(_class_names, file.path.parent)
-                record.boxes[at] = box._replace(label=names.get(box.label, box.label))
+                record.boxes[at] = box._replace(label=names.get(box.label.lower(), box.label))
 
 
 def _class_names(place: Path, context: Context) -> dict[str, str]:
@@ -27,16 +28,19 @@ def _class_names(place: Path, context: Context) -> dict[str, str]:
     for path in (path for each in places for path in visible_files(each)):
         if path.suffix.lower() == ".csv" and "class" in folded(path.name):
             file = LabelFile(path)
-            if first := next(filter(_is_description, first_rows(file)), None):
+            if first := next(filter(_description, first_rows(file)), None):
                 context.files.add(path)
                 context.notes.append(f"class names are from {path.name}")
-                descriptions = filter(_is_description, rows(file, first.delimiter))
-                return {row.cells[0]: row.cells[1][:LONGEST_LABEL] for row in descriptions}
+                return dict(filter(None, map(_description, rows(file, first.delimiter))))
     context.notes.append(
         "the classes are Open Images' ids; for their names, put its class-descriptions.csv beside the labels"
     )
     return {}
 
 
-def _is_description(row: Row) -> bool:
-    return MACHINE_ID.fullmatch(row.cells[0]) is not None and sum(map(bool, row.cells)) == 2 and bool(row.cells[1])
+def _description(row: Row) -> tuple[str, str] | None:
+    """An id and a name. A row of boxes has an id too, but also numbers."""
+    ids = [cell for cell in row.cells if MACHINE_ID.fullmatch(cell)]
+    others = [cell for cell in row.cells if cell and cell not in ids]
+    is_description = len(ids) == 1 and others and sum(map(is_number, others)) < 4
+    return (ids[0].lower(), others[0][:LONGEST_LABEL]) if is_description else None

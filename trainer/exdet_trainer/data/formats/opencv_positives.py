@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from exdet_trainer.data.labels.context import Context
 from exdet_trainer.data.labels.label_file import LabelFile
-from exdet_trainer.data.labels.picture_names import PICTURE_ENDING
+from exdet_trainer.data.labels.picture_names import PICTURE_ENDING, mentions_pictures
 from exdet_trainer.data.labels.records import Record
 from exdet_trainer.data.labels.shapes import from_xywh
 from exdet_trainer.data.labels.values import LabelError, fields_of, is_number, number
@@ -15,7 +15,7 @@ LINE = re.compile(rf"\"?(.+{PICTURE_ENDING})\"?[\s,;](.*)")
 
 
 def recognises(file: LabelFile, context: Context) -> bool:
-    matches = (LINE.match(line) for _, line in file.lines)
+    matches = (LINE.match(line) for _, line in file.lines if mentions_pictures(line))
     lines = (fields_of(match[2]) for match in matches if match)
     # It takes a box to tell it from a list of pictures and their class numbers, where 0 would pass for background.
     return any(len(fields) > 1 and len(fields) % 4 == 1 and all(map(is_number, fields)) for fields in lines)

@@ -33,8 +33,10 @@ def recognises(file: LabelFile, context: Context) -> bool:
         return header_with(file, "filename", "regionshapeattributes") is not None
     if not isinstance(file.json, dict):
         return False
-    first = next(iter(file.json.get("_via_img_metadata", file.json).values()), None)
-    return _is_version_3(file) or (isinstance(first, dict) and "filename" in first and "regions" in first)
+    entries = file.json.get("_via_img_metadata", file.json).values()
+    return _is_version_3(file) or any(
+        isinstance(each, dict) and {"filename", "regions"} <= set(each) for each in entries
+    )
 
 
 def read(file: LabelFile, context: Context) -> Iterable[Record]:
@@ -59,12 +61,14 @@ def _is_version_3(file: LabelFile) -> bool:
 
 
 def _record(records: dict[object, Record], name: str, seconds: float | None = None) -> Record:
-    return records.setdefault((name, seconds), Record((name,) if name else (), seconds=seconds, confirmed=False))
+    if (name, seconds) not in records:
+        records[name, seconds] = Record((name,), seconds=seconds, confirmed=False)
+    return records[name, seconds]
 
 
 def _version_2(file: LabelFile, records: dict[object, Record]) -> Iterator[Region]:
     for entry in file.json.get("_via_img_metadata", file.json).values():
-        record = _record(records, str(entry["filename"]))
+        record = _record(records, str(entry.get("filename", "")))
         regions = entry["regions"] or []
         for region in regions.values() if isinstance(regions, dict) else regions:  # version 1 numbers them
             with record.reading("a region"):
@@ -104,7 +108,7 @@ def _chosen(value: Any) -> Any:
 
 
 def _add(record: Record, shape: dict[str, Any], label: Any) -> None:
-    match shape["name"]:
+    match kind := folded(str(shape["name"])).strip():
         case "rect":
             record.add(label, from_xywh(shape["x"], shape["y"], shape["width"], shape["height"]))
         case "circle":
@@ -114,7 +118,7 @@ def _add(record: Record, shape: dict[str, Any], label: Any) -> None:
             record.add(label, ellipse_bounds(shape["cx"], shape["cy"], shape["rx"], shape["ry"], degrees=degrees))
         case "polygon" | "polyline":
             corners = bounds(list(zip(shape["all_points_x"], shape["all_points_y"], strict=True)))
-            (record.add if shape["name"] == "polygon" else record.add_mark)(label, corners)
+            (record.add if kind == "polygon" else record.add_mark)(label, corners)
         case "point":
             record.add_mark(label, bounds([(shape["cx"], shape["cy"])]))
         case _:

@@ -20,10 +20,10 @@ MOST_EXCEPTIONS = 0.1  # the share of a pose set's rows that may have key points
 
 
 def recognises(file: LabelFile, context: Context) -> bool:
-    lines = [fields_of(line) for _, line in file.first_lines]
-    if is_config_name(file.path) or (lines and not any(map(_is_row, lines))):
+    rows = [_is_row(fields_of(line)) for _, line in file.first_lines]
+    if is_config_name(file.path) or (rows and not any(rows)):
         return False
-    return bool(lines) or context.folder.has_picture(file.own_picture())
+    return (bool(rows) and all(rows)) or context.folder.has_picture(file.own_picture())
 
 
 def read(file: LabelFile, context: Context) -> Iterable[Record]:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from exdet.folders import Listing, list_folder
 from exdet.text import printable
+from exdet_trainer.data.labels.own_output import is_own_output
 from exdet_trainer.data.labels.picture_names import as_uploaded, is_media_name, is_picture, spellings, stem_of
 from exdet_trainer.data.labels.splits import SPLIT_WORDS, split_named
 from exdet_trainer.data.labels.values import LabelError
@@ -74,7 +75,8 @@ class Folder:
     def media(self) -> list[Path]:
         """The pictures and videos under the root or, if it holds only labels, next to it."""
         own = [path for path in self.files if is_media_name(path.name)]
-        return own or [path for path in self._neighbours() if is_media_name(path.name)]
+        has_photos = not all(map(is_own_output, own))
+        return own if has_photos else [path for path in self._neighbours() if is_media_name(path.name)]
 
     @cached_property
     def media_by_folder(self) -> dict[Path, list[Path]]:
@@ -82,6 +84,14 @@ class Folder:
         for path in self.media:
             folders[path.parent].append(path)
         return dict(folders)
+
+    @cached_property
+    def media_folders_under(self) -> dict[Path, list[Path]]:
+        under = defaultdict(list)
+        for folder in self.media_by_folder:
+            for place in (folder, *folder.parents):
+                under[place].append(folder)
+        return dict(under)
 
     def name_of(self, path: Path) -> str:
         for top in (self.root.parts, self.root.parts[:-1]):
@@ -111,12 +121,16 @@ class Folder:
 
     def is_foreign(self, picture: Path, label_path: Path) -> bool:
         """Whether a label file has pictures of its own nearby, and this one lies elsewhere."""
-        place = label_path.parent
+        home = self._home(label_path.parent).parts
+        return picture.parts[: len(home)] != home
+
+    def _home(self, place: Path) -> Path:
+        """The folder under which the labels in `place` have their own pictures; the top one if they have none."""
         if place not in self._homes:
             homes = (_beside_labels(place), place, place.parent if LABEL_FOLDER.fullmatch(place.name) else None)
-            self._homes[place] = next((home for home in homes if home in self._above_media), Path(place.anchor))
-        home = self._homes[place].parts
-        return picture.parts[: len(home)] != home
+            found = (home for home in homes if home is not None and home in self.media_folders_under)
+            self._homes[place] = next(found, Path(place.anchor))
+        return self._homes[place]
 
     def _neighbours(self) -> Iterator[Path]:
         """What lies beside the root. Of folders, only those named for pictures: the others may be other data sets."""
@@ -126,10 +140,6 @@ class Folder:
                     yield path
                 elif PICTURE_FOLDER.fullmatch(path.name) or path.name.lower() in SPLIT_WORDS:
                     yield from list_folder(path).files
-
-    @cached_property
-    def _above_media(self) -> set[Path]:
-        return {place for folder in self.media_by_folder for place in (folder, *folder.parents)}
 
     @cached_property
     def _other_files(self) -> dict[str, str]:
@@ -174,17 +184,24 @@ class Folder:
         if not by_folder:
             return None
         place = _beside_labels(label_path.parent)
-        if place not in by_folder:
-            # Remembering the choice keeps the search linear when a thousand folders each hold a frame_001.
-            own_name = "" if folded(label_path.stem) == stem_of(written.name) else label_path.stem
-            asker = label_path.parent, own_name, written.parent, len(by_folder)
-            place = self._chosen.get(asker)
-            if place not in by_folder or len(by_folder) <= MANY_NAMESAKES:
-                place = self._chosen[asker] = self._nearest(by_folder, written, label_path)
+        if place is None or place not in by_folder:
+            place = self._choose(by_folder, written, label_path)
         paths = by_folder[place]
         if len({stem_of(path.name) for path in paths}) > 1:
             raise LabelError(f"{quoted(written.name)} may be {paths[0].name} or {paths[-1].name}; rename the other")
         return max(paths, key=lambda path: (folded(path.name) == folded(written.name), is_picture(path)))
+
+    def _choose(self, by_folder: dict[Path, list[Path]], written: PurePosixPath, label_path: Path) -> Path:
+        """The nearest folder, by a search that stays linear when a thousand folders each hold a frame_001."""
+        if len(by_folder) <= MANY_NAMESAKES:
+            return self._nearest(by_folder, written, label_path)
+        own_name = "" if folded(label_path.stem) == stem_of(written.name) else label_path.stem
+        asker = label_path.parent, own_name, written.parent, len(by_folder)
+        if self._chosen.get(asker) not in by_folder:
+            at_home = self.media_folders_under.get(self._home(label_path.parent), [])
+            nearby = {place: by_folder[place] for place in at_home if place in by_folder}
+            self._chosen[asker] = self._nearest(nearby or by_folder, written, label_path)
+        return self._chosen[asker]
 
     def _nearest(self, by_folder: dict[Path, list[Path]], written: PurePosixPath, label_path: Path) -> Path:
         places = list(by_folder)

@@ -85,14 +85,15 @@ class Record:
 
 def detect_normalised(records: Collection[Record]) -> Collection[Record]:
     """For formats that are written both in pixels and from 0 to 1."""
-    if all(abs(edge) < LARGEST_NORMALISED for record in records for box in record.boxes for edge in box.corners):
+    small = [max(map(abs, box.corners)) < LARGEST_NORMALISED for record in records for box in record.boxes]
+    if 2 * sum(small) > len(small):  # not all: a mistyped number, or a row of totals, must not decide for the rest
         for record in records:
             record.boxes = [box._replace(normalised=True) for box in record.boxes]
     return records
 
 
 def _class_name(label: object) -> str:
-    name = "" if label is None else " ".join(str(label).split())
+    name = "" if label is None else " ".join(str(label).replace("\0", "").split())
     if len(name) > LONGEST_LABEL or isinstance(label, list | dict):
         raise LabelError(f"its class is not a name of at most {LONGEST_LABEL} letters")
     return name

@@ -70,5 +70,6 @@ def stated_size(width: Any, height: Any) -> tuple[float, float] | None:
 
 def fields_of(line: str) -> list[str]:
     """The values on a line of text, parted by spaces or else by commas or semicolons."""
+    line = line.replace('"', "")  # as a spreadsheet may add
     fields = line.replace(";", " ").split()
     return line.rstrip(",").split(",") if len(fields) == 1 else [field.rstrip(",") for field in fields]
