@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,7 @@ def test_a_file_gives_its_events_and_snapshots_and_ends(clip, tmp_path):
     assert set(tmp_path.iterdir()) == {picture, picture.with_suffix(".json")}
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="systemd is Linux's")
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 def test_systemd_hears_of_start_life_and_a_clean_stop(clip, stop):
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:

@@ -53,7 +53,7 @@ def test_predictions_of_all_models_come_best_first_in_whole_pixels(post):
     assert (answer["success"], answer["count"]) == (True, 2)
     assert answer["predictions"] == [
         {"label": "blue", "confidence": 1.0, "x_min": 200, "y_min": 100, "x_max": 230, "y_max": 160},
-        {"label": "person", "confidence": pytest.approx(200 / 255), "x_min": 10, "y_min": 20, "x_max": 40, "y_max": 90},
+        {"label": "person", "confidence": 0.7843, "x_min": 10, "y_min": 20, "x_max": 40, "y_max": 90},
     ]
     assert all(type(answer["predictions"][0][edge]) is int for edge in EDGES)
 

@@ -8,7 +8,6 @@ from contextlib import closing
 
 import exdet
 from exdet.commands.options import add_search_options
-from exdet.images import opencv
 from exdet.service.classes import share_classes
 from exdet.service.deepstack import MAX_REQUEST_BYTES, DetectionApi
 from exdet.service.process import catch_stop_signals, start_log
@@ -34,7 +33,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     start_log()
     stopping, watchdog = catch_stop_signals(), Watchdog()
-    opencv()  # now, since Frigate waits only a tenth of a second for its first answer
     shares = share_classes({name: exdet.load(name) for name in [args.model, *args.more]}, args.classes)
     api = DetectionApi(shares, args.min_size, args.max_size, args.threshold)
     token = args.token or os.environ.get("EXDET_SERVE_TOKEN") or None

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from exdet.detector import Detector
-from exdet.images import decode_image
+from exdet.images import decode_image, encode_image
 from exdet.parallel import core_count
 from exdet.web.messages import Refusal, Request, Response, json_response
 
@@ -36,7 +36,8 @@ class DetectionApi:
     ) -> None:
         self._shares, self._sizes, self._threshold = shares, (min_size, max_size), threshold
         self._cores = threading.Semaphore(core_count())  # more pictures at once would only take more memory
-        self._predict(np.zeros((320, 320, 3), np.uint8), threshold)  # checks the options, and may compile
+        # This checks the options, and loads all that a first request would wait for; Frigate allows it 0.1 s.
+        self._predict(decode_image(encode_image(np.zeros((320, 320, 3), np.uint8)), "a blank"), threshold)
 
     def respond(self, request: Request) -> Response:
         path = request.path.rstrip("/")
@@ -71,7 +72,8 @@ class DetectionApi:
         for detector, labels in self._shares:
             found = detector(image, *self._sizes, threshold)
             boxes = np.clip(np.rint(found.xyxy), 0, image.shape[1::-1] * 2).astype(int).tolist()
-            for box, confidence, class_id in zip(boxes, found.confidence.tolist(), found.class_id, strict=True):
+            confidences = found.confidence.astype(float).round(4).tolist()
+            for box, confidence, class_id in zip(boxes, confidences, found.class_id, strict=True):
                 if (label := detector.class_names[class_id]) in labels:
                     predictions.append({"label": label, "confidence": confidence, **dict(zip(EDGES, box, strict=True))})
         return sorted(predictions, key=lambda prediction: -prediction["confidence"])

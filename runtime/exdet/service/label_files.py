@@ -29,10 +29,11 @@ class LabelFiles:
         roots = [self._folder]
         with suppress(OSError):
             roots += [path for path in self._folder.parent.iterdir() if path.name.lower() in NEIGHBOURS]
+        own_file = re.compile(re.escape(f"{self._folder}{os.sep}") + rf"{STEM}\.(jpg|json)")
         stems, known, self._read = set(), self._read, {}
         for root in roots:
             for entry in _files(str(root), DEPTH):
-                if re.fullmatch(rf"{STEM}\.(jpg|json)", entry.name) and Path(entry.path).parent == self._folder:
+                if own_file.fullmatch(entry.path):
                     continue
                 if named := re.findall(STEM, entry.name):
                     stems.update(named)
