@@ -41,7 +41,15 @@ def synthetic_set(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def trained(synthetic_set):
-    """A quick two-class model of them."""
+    """A quick two-class model of them, on the stump cascade."""
     import exdet_trainer
 
-    return exdet_trainer.train(synthetic_set, effort=0.1, progress=False)
+    return exdet_trainer.train(synthetic_set, proposer="cascade", effort=0.1, progress=False)
+
+
+@pytest.fixture(scope="session")
+def trained_channels(synthetic_set):
+    """The same on learned channels."""
+    import exdet_trainer
+
+    return exdet_trainer.train(synthetic_set, proposer="channels", effort=0.1, progress=False)

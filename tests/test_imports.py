@@ -4,6 +4,8 @@ import ast
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[1]
 
 
@@ -14,7 +16,8 @@ TRAINER = """
     workers design boosting
     augment
     mining
-    cascade network descriptor exemplars evaluation
+    network
+    cascade channels descriptor exemplars evaluation
     report
     pipeline adaptation
     commands __init__
@@ -56,11 +59,12 @@ def test_the_trainers_folders_import_one_way():
             assert rows[theirs or "__init__"] < rows[ours], f"{file} imports {module}"
 
 
-def test_only_the_seams_know_the_cascade():
+@pytest.mark.parametrize("proposer", ["cascade", "channels"])
+def test_only_the_seams_know_a_proposer(proposer):
     def users(folder, package):
-        found = imports(folder, depth=package.count(".") + 1)
-        return {file for file, module in found if module == package and not file.startswith("cascade/")}
+        found = imports(folder, depth=package.count(".") + 2)
+        return {file for file, module in found if module == f"{package}.{proposer}" and not file.startswith(proposer)}
 
-    assert users("runtime/exdet/kernels", "exdet.kernels.cascade") == {"plan.py", "schedule.py", "validate.py"}
-    assert users("export/exdet_export/graph", "exdet_export.graph.cascade") == {"build.py"}
-    assert users("trainer/exdet_trainer", "exdet_trainer.cascade") == {"pipeline/training.py"}
+    assert users("runtime/exdet/kernels", "exdet.kernels") == {"plan.py", "schedule.py", "validate.py"}
+    assert users("export/exdet_export/graph", "exdet_export.graph") == {"build.py"}
+    assert users("trainer/exdet_trainer", "exdet_trainer") == {"pipeline/choice.py"}

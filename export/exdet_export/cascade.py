@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from exdet import layout
 
 VOTE_UNITS = 16  # votes are log-odds times this, and whole
+ANY_SCORE = -(1 << 16)
 OVERHANG = 0.25  # the share of an object that may lie outside the frame
 
 
@@ -46,9 +48,11 @@ class StumpCascades:
     cascades: list[Cascade]
     weight: float = 1  # of a proposal's log-odds in the final score
     iou: float = 0.6  # a proposal that overlaps a better one by more is dropped
+    frame_side: int = 0  # the root of the area of the frames that the sizes are for; 0 if they hold in any
+    finds_crowds: bool = False  # whether boxes go on being proposed past the limit that clutter reaches
 
     @classmethod
-    def untrained(cls, windows: Iterable[Window], **choices: float) -> "StumpCascades":
+    def untrained(cls, windows: Iterable[Window], **choices: Any) -> "StumpCascades":
         return cls([Cascade.untrained(window) for window in windows], **choices)
 
     @property
@@ -72,6 +76,8 @@ class StumpCascades:
     def sections(self) -> dict[str, np.ndarray]:
         stages = [pair for c in self.cascades for pair in zip(c.reject_below, c.even_odds, strict=True)]
         return {
+            "frame_side": np.array([self.frame_side] if self.frame_side else []),
+            "crowd_score": np.array([ANY_SCORE] if self.finds_crowds else []),
             "windows": np.array([_window_record(cascade) for cascade in self.cascades], layout.WINDOW),
             "cascade_stages": np.array(stages, layout.CASCADE_STAGE),
             "stumps": np.concatenate([cascade.stumps for cascade in self.cascades]),

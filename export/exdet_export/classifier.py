@@ -7,11 +7,11 @@ import numpy as np
 
 from exdet.layout import Descriptor
 from exdet_export.cascade import StumpCascades
+from exdet_export.channels import LearnedChannels
+from exdet_export.layers import CalibratedNetwork
 
-INPUT_CENTRE, INPUT_UNITS = 64, 32  # the first layer sees (patch - centre) / units
-
-# A trained proposer of any kind. Each has `min_size`, `scaled`, `header_fields` and `sections`.
-ProposerModel = StumpCascades
+# A trained proposer of any kind. Each has `min_size`, `header_fields` and `sections`.
+ProposerModel = StumpCascades | LearnedChannels
 
 
 def sigmoid(log_odds: np.ndarray) -> np.ndarray:
@@ -26,18 +26,6 @@ class Patch:
     height: int
     margin_x: int
     margin_y: int
-
-
-@dataclass(frozen=True, eq=False)
-class ConvLayer:
-    """One layer of the descriptor: a convolution and a ReLU, with its calibration ranges."""
-
-    weights: np.ndarray  # (kernel, kernel, inputs, outputs)
-    biases: np.ndarray  # (outputs,)
-    stride: int
-    padding: int
-    max_magnitude: np.ndarray  # (outputs,) the largest response seen, of either sign
-    max_activation: np.ndarray  # (outputs,) the response at which clipping does no harm
 
 
 @dataclass(frozen=True)
@@ -109,7 +97,7 @@ class Classifier:
     class_names: list[str]
     proposer: ProposerModel
     patch: Patch
-    layers: list[ConvLayer] = field(default_factory=list)
+    layers: CalibratedNetwork | None = None
     fixed: Regions | Edges | None = None  # the descriptor, when there are no layers
     stages: list[Stage] = field(default_factory=list)
     box_regression: np.ndarray | None = None  # (4, descriptor bytes + 1): each edge's move, as a share of the side

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from exdet.model import Model
+from exdet.rules import FINEST_STEP
 from exdet_export.classifier import Stage
 from exdet_export.quantise import stage_sections
 
@@ -33,7 +34,8 @@ def with_stages_added(model: Model, stages: list[Stage]) -> Model:
 
 
 def with_min_size(model: Model, min_size: int) -> Model:
-    """One that by default searches as `model` does when it is given this `min_size`."""
-    windows, old = model["windows"].copy(), model.header["min_size"]
+    """One that by default searches as `model` does when it is given this `min_size`, in frames like its own."""
+    windows, channels, old = model["windows"].copy(), model["channels"].copy(), model.header["min_size"]
     windows["min_size"] = np.maximum(windows["min_size"] * min(min_size, old) // old, min_size)
-    return edited(model, {"windows": windows}, min_size=min_size)
+    channels["step"] = np.maximum(channels["step"].astype(np.int64) * min(min_size, old) // old, FINEST_STEP)
+    return edited(model, {"windows": windows, "channels": channels}, min_size=min_size)

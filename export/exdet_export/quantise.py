@@ -9,10 +9,7 @@ import numpy as np
 from exdet import layout
 from exdet.model import Model
 from exdet_export.classifier import (
-    INPUT_CENTRE,
-    INPUT_UNITS,
     Classifier,
-    ConvLayer,
     Edges,
     Measure,
     Regions,
@@ -20,8 +17,6 @@ from exdet_export.classifier import (
     sigmoid,
 )
 
-LAYER_SHIFT = 7
-HEADROOM = 1.15  # for sums larger than any seen in training
 NEVER = (1 << 31) - 1
 
 
@@ -42,7 +37,7 @@ def quantise(classifier: Classifier) -> Model:
     }
     sections = {
         **classifier.proposer.sections(),
-        **_layers(classifier.layers),
+        **(classifier.layers.sections if classifier.layers else {}),
         **_edge_sections(classifier.fixed),
         **stage_sections(classifier.stages, len(classifier.class_names)),
         "confidence": _confidence(*classifier.calibration),
@@ -63,46 +58,15 @@ def descriptor_shape(header: Mapping[str, int], sections: Mapping[str, np.ndarra
         return 1, 1, len(sections["edge_maps"]) * layout.EDGE_BATCH
     if header["descriptor"] == layout.Descriptor.LEARNED:
         grid, depth = sides // 2, layout.PATCH_DEPTH
-        for layer in sections["layers"]:
+        for layer in sections.get("layers", ()):
             grid, depth = (grid + 2 * layer["padding"] - layer["kernel"]) // layer["stride"] + 1, layer["outputs"]
     else:
         grid, depth = (sides - header["region_side"]) // header["region_step"] + 1, layout.REGION_BYTES
     return int(grid[0]), int(grid[1]), int(depth)
 
 
-def activation_scales(layer: ConvLayer, inputs: np.ndarray) -> np.ndarray:
-    """What each output is multiplied by in the model, given the same for each input.
-
-    As much as fills the byte, unless the weights would then overflow theirs, or the sums their 16 bits.
-    """
-    heaviest = np.abs(layer.weights / inputs[:, None]).max(axis=(0, 1, 2))
-    sums = np.minimum(32767 / (HEADROOM * layer.max_magnitude + 1e-6), 127 / (heaviest + 1e-9))
-    return np.minimum(sums / (1 << LAYER_SHIFT), layout.MAX_ACTIVATION / (layer.max_activation + 1e-6))
-
-
-def descriptor_scales(layers: list[ConvLayer]) -> np.ndarray:
-    scales = np.full(layout.PATCH_DEPTH, float(INPUT_UNITS))
-    for layer in layers:
-        scales = activation_scales(layer, scales)
-    return scales
-
-
 def _score(log_odds: float) -> int:
     return round(min(max(log_odds * layout.SCORE_UNITS, -NEVER), NEVER))
-
-
-def _layers(layers: list[ConvLayer]) -> dict[str, np.ndarray]:
-    records, all_weights, all_biases = [], [np.empty(0)], [np.empty(0)]
-    for index, layer in enumerate(layers):
-        inputs, sums = descriptor_scales(layers[:index]), descriptor_scales(layers[: index + 1]) * (1 << LAYER_SHIFT)
-        kernel, _, _, outputs = layer.weights.shape
-        weights = np.rint(layer.weights / inputs[:, None] * sums).reshape(-1, outputs)
-        biases = np.rint(layer.biases * sums) + (1 << (LAYER_SHIFT - 1)) - (index == 0) * INPUT_CENTRE * weights.sum(0)
-        records.append((kernel, layer.stride, layer.padding, outputs, LAYER_SHIFT))
-        all_weights.append(weights.reshape(-1, 2, outputs // 16, 16).transpose(2, 0, 3, 1).ravel())
-        all_biases.append(biases)
-    biases = np.concatenate(all_biases).astype(np.int64)  # may wrap when stored, as the sums do
-    return {"layers": np.array(records, layout.LAYER), "weights": np.concatenate(all_weights), "biases": biases}
 
 
 def _fixed_settings(fixed: Regions | Edges | None) -> dict[str, int]:
@@ -125,7 +89,7 @@ def _fixed_settings(fixed: Regions | Edges | None) -> dict[str, int]:
 
 def _edge_sections(fixed: Regions | Edges | None) -> dict[str, np.ndarray]:
     if not isinstance(fixed, Edges):
-        return {"proximity": np.empty(0), "edge_maps": np.empty((0, 0, 2, layout.EDGE_BATCH))}
+        return {}
     inliers = 1 - np.sqrt(np.arange(math.ceil(fixed.max_distance**2))) / fixed.max_distance  # by squared distance
     batches = max(math.ceil(len(fixed.maps) / layout.EDGE_BATCH), 1)
     maps = np.zeros((batches * layout.EDGE_BATCH, *fixed.maps.shape[1:]), np.uint8)

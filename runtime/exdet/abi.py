@@ -6,7 +6,8 @@ import numpy as np
 
 MAX_SIDE = 32768
 MAX_THREADS = 64
-MAX_PROPOSALS = 8192
+MAX_BOXES = 8192
+MAX_PROPOSALS = 4 * MAX_BOXES
 BOX_SHIFT = 4  # box edges are in sixteenths of a pixel
 WAITING = 1  # from `exdet_work`: other threads hold all the tasks that are ready
 
@@ -39,6 +40,7 @@ class Failure(IntEnum):
     INVALID_MODEL = -5
     INVALID_REQUEST = -6
     SHORT_WORKSPACE = -7
+    TOO_MANY_OBJECTS = -8
 
 
 REQUEST_FIELDS = {

@@ -16,8 +16,9 @@ from exdet.frames import as_frame, orientation_of
 from exdet.layout import CELL_UNITS, CONFIDENCE_UNITS
 from exdet.model import Model, read_model
 from exdet.pixels import turned_back
+from exdet.rules import FINEST_STEP
 from exdet.scanner import Scanner
-from exdet.workspace import SMALLEST_CELL, edges_of
+from exdet.workspace import SMALLEST_CELL, ChannelsWorkspace, Workspace, edges_of
 
 
 class Detector:
@@ -26,9 +27,8 @@ class Detector:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.class_names = model.class_names
-        self.min_size = model.header["min_size"]
-        # Objects any shorter than this are out of the model's reach, whatever `min_size` asks for.
-        self.finest_size = math.ceil(0.875 * SMALLEST_CELL * int(model["windows"]["object_height"].min()) / CELL_UNITS)
+        self.min_size = model.header["min_size"]  # in frames like the training photos; see `for_frames`
+        self.finest_size = _finest_size(model)  # shorter objects are out of reach, whatever `min_size` asks for
         self.threshold = model.header["threshold"] / CONFIDENCE_UNITS
         self._idle: list[Scanner] = []
 
@@ -60,14 +60,29 @@ class Detector:
         orientation = orientation_of(frame)
         return found if orientation == 1 else replace(found, xyxy=turned_back(found.xyxy, frame.size, orientation))
 
+    def for_frames(self, width: int, height: int) -> "Detector":
+        """One that searches any picture at the sizes that this one uses in such a frame, as a part of it needs."""
+        model = self.model
+        if not len(model["frame_side"]):
+            return self
+        scanner, windows, channels = Scanner(), model["windows"].copy(), model["channels"].copy()
+        scanner.begin(model, as_frame(np.empty((height, width), np.uint8), "bgr"))
+        min_size = int(Workspace(scanner.space).plan["min_size"])
+        windows["min_size"] = np.clip(windows["min_size"] * min_size // self.min_size, 1, MAX_SIDE)
+        if len(channels):
+            channels["step"] = ChannelsWorkspace(scanner.space).channels["step"]
+        sections = {**model.sections, "windows": windows, "channels": channels, "frame_side": np.empty(0)}
+        return Detector(Model.assemble({**model.header, "min_size": min_size}, sections, model.about))
+
     def search(
         self, min_size: float | None, max_size: float | None, threshold: float | None, threads: int = 1
     ) -> tuple[int, int, int, int]:
         """A call's options, checked, as the integers that `Scanner.begin` takes."""
-        low = self.min_size if min_size is None else round(_checked("min_size", min_size, 1, MAX_SIDE))
+        low = 0 if min_size is None else round(_checked("min_size", min_size, 1, MAX_SIDE))
         high = 0 if max_size is None else round(min(_checked("max_size", max_size, 1, math.inf), MAX_SIDE))
-        if 0 < high < low:
-            raise ExdetError(f"max_size {max_size} is under min_size {low}; raise the one or lower the other")
+        least = low or (1 if len(self.model["frame_side"]) else self.min_size)  # or it depends on the frame
+        if 0 < high < least:
+            raise ExdetError(f"max_size {max_size} is under min_size {least}; raise the one or lower the other")
         cut = -1 if threshold is None else math.ceil(_checked("threshold", threshold, 0, 1) * CONFIDENCE_UNITS)
         return low, high, cut, int(_checked("threads", threads, 1, MAX_THREADS))
 
@@ -76,6 +91,12 @@ class Detector:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_bytes, (self.model.content.tobytes(),)
+
+
+def _finest_size(model: Model) -> int:
+    if len(model["channels"]):
+        return math.ceil(model.header["min_size"] * FINEST_STEP / model["channels"]["step"][0])
+    return math.ceil(0.875 * SMALLEST_CELL * int(model["windows"]["object_height"].min()) / CELL_UNITS)
 
 
 def _from_bytes(content: bytes) -> Detector:

@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 MAGIC = b"EXD\x1a"
-VERSION = 1
+VERSION = 2
 MAX_FILE_BYTES = 1 << 26
 SECTION_ALIGNMENT = 16
 
@@ -16,6 +16,13 @@ MAX_VOTE = 31
 CELL_UNITS = 16  # object sizes are in sixteenths of a cell
 PATCH_DEPTH = 6  # a patch position is 2x2 brightness values and two of colour
 MAX_ACTIVATION = 127  # so that a pair of products with int8 weights fits int16
+RUN_WEIGHT = 32767 // MAX_ACTIVATION  # the most that the weights of one sign may add up to, in a sum of 16 bits
+GAIN_SHIFT = 14
+MAX_CHANNEL_LAYERS = 127
+BOX_OUTPUTS = 4  # a cell of the dense head has these, then a byte for each class
+EVEN_ODDS, LOG_ODDS_UNITS = 80, 8  # the byte that means log-odds 0, and the steps to one more
+MAX_CLASSES = 1024
+MAX_OUTPUTS = MAX_CLASSES + 16
 REGION_BYTES = 16
 ALL_CHANNELS = (1 << REGION_BYTES) - 1  # as a mask of a region's bytes
 TREE_DEPTH = 3
@@ -45,12 +52,20 @@ class Descriptor(IntEnum):
     EDGES = 3
 
 
+class Operation(IntEnum):
+    """What a layer does."""
+
+    WRAPPING = 0  # format 1's only one: dense, with sums that wrap in 16 bits
+    DENSE = 1
+    DEPTHWISE = 2
+
+
 def _int32_record(names: str) -> list[tuple[str, str]]:
     return [(name, "<i4") for name in names.split()]
 
 
 _HEADER_FIELDS = _int32_record(
-    "classes windows cascade_stages layers weights biases descriptor_bytes stages measures trees text_bytes"
+    "classes windows cascade_stages layers weights factors descriptor_bytes stages measures trees text_bytes"
     " patch_width patch_height patch_margin_x patch_margin_y min_size threshold"
     " proposal_weight rescore_from rescore_mirrored proposal_iou nms_iou nms_containment box_shift"
     " descriptor region_side region_step edge_threshold edge_batches edge_pixels proximity angle_slope edge_outlier"
@@ -63,7 +78,12 @@ CASCADE_STAGE = np.dtype(_int32_record("reject_below even_odds"))
 STUMP = np.dtype(
     [(name, "u1") for name in ("plane_a", "y_a", "x_a", "plane_b", "y_b", "x_b")] + [("split", "i1"), ("vote", "u1")]
 )
-LAYER = np.dtype(_int32_record("kernel stride padding outputs shift"))
+LAYER = np.dtype(
+    [("kernel", "i1"), ("operation", "i1"), ("run", "<i2")]
+    + [(name, "i1") for name in ("stride", "back", "skip", "unused")]
+    + _int32_record("padding outputs shift")
+)
+LEARNED_CHANNELS = np.dtype(_int32_record("step levels propose_from proposals"))
 STAGE = np.dtype(
     _int32_record("class_id aspect distance_weight measures trees reject_below vote parent nearest farthest")
 )
@@ -77,7 +97,7 @@ SECTIONS: tuple[tuple[str, np.dtype, tuple[str | int, ...]], ...] = (
     ("stumps", STUMP, ("cascade_stages", STUMPS_PER_STAGE)),
     ("layers", LAYER, ("layers",)),
     ("weights", np.dtype("i1"), ("weights",)),
-    ("biases", np.dtype("<i2"), ("biases",)),
+    ("factors", np.dtype("<i2"), ("factors",)),
     ("proximity", np.dtype("u1"), ("proximity",)),
     ("edge_maps", np.dtype("u1"), ("edge_batches", "edge_pixels", 2, EDGE_BATCH)),
     ("stages", STAGE, ("stages",)),
@@ -89,4 +109,15 @@ SECTIONS: tuple[tuple[str, np.dtype, tuple[str | int, ...]], ...] = (
     ("box_biases", np.dtype("<i4"), (4,)),
     ("confidence", np.dtype("<i4"), (KNOTS,)),
     ("text", np.dtype("u1"), ("text_bytes",)),
+)
+
+# Any of these may follow, in this order, each behind a `TAG` with its index here.
+TAG = np.dtype(_int32_record("tag items unused unused_too"))
+TAGGED_SECTIONS: tuple[tuple[str, np.dtype], ...] = (
+    ("frame_side", np.dtype("<i4")),
+    ("crowd_score", np.dtype("<i4")),
+    ("channels", LEARNED_CHANNELS),
+    ("channel_layers", LAYER),
+    ("channel_weights", np.dtype("i1")),
+    ("channel_factors", np.dtype("<i2")),
 )

@@ -13,7 +13,7 @@ import numpy as np
 from exdet.abi import Failure
 from exdet.errors import ExdetError
 from exdet.files import write_atomically
-from exdet.layout import HEADER, MAGIC, MAX_FILE_BYTES, SECTION_ALIGNMENT, SECTIONS, VERSION
+from exdet.layout import HEADER, MAGIC, MAX_FILE_BYTES, SECTION_ALIGNMENT, SECTIONS, TAG, TAGGED_SECTIONS, VERSION
 from exdet.native.library import address, library
 
 BUILT_IN = Path(__file__).parent / "models"
@@ -42,6 +42,12 @@ class Model:
             shape = [self.header[factor] if isinstance(factor, str) else factor for factor in factors]
             self.sections[section] = np.frombuffer(content, item, math.prod(shape), offset).reshape(shape)
             offset += _aligned(self.sections[section].nbytes)
+        self.sections |= {name: np.empty(0, item) for name, item in TAGGED_SECTIONS}
+        while offset < len(content):
+            tag = np.frombuffer(content, TAG, 1, offset)[0]
+            section, item = TAGGED_SECTIONS[tag["tag"]]
+            self.sections[section] = np.frombuffer(content, item, tag["items"], offset + TAG.itemsize)
+            offset += TAG.itemsize + _aligned(self.sections[section].nbytes)
         try:
             self.about: dict[str, Any] = json.loads(self["text"].tobytes())
         except (ValueError, RecursionError):
@@ -76,12 +82,15 @@ class Model:
         for field, value in settings.items():
             header[field] = value
         for section, item, factors in SECTIONS:
+            if section not in sections:  # it is empty
+                continue
             for factor, size in zip(factors, sections[section].shape, strict=True):
                 if isinstance(factor, str):
                     header[factor] = size
-            body += (
-                sections[section].astype(item).tobytes().ljust(_aligned(sections[section].size * item.itemsize), b"\0")
-            )
+            body += _padded(sections[section].astype(item))
+        for tag, (section, item) in enumerate(TAGGED_SECTIONS):
+            if items := len(sections.get(section, ())):
+                body += np.array((tag, items, 0, 0), TAG).tobytes() + _padded(sections[section].astype(item))
         header["magic"], header["version"], header["length"] = int.from_bytes(MAGIC, "little"), VERSION, len(body)
         body[: HEADER.itemsize] = header.tobytes()
         body[12:16] = zlib.crc32(body[16:]).to_bytes(4, "little")
@@ -93,6 +102,10 @@ class Model:
 
 def _aligned(size: int) -> int:
     return size + -size % SECTION_ALIGNMENT
+
+
+def _padded(section: np.ndarray) -> bytes:
+    return section.tobytes().ljust(_aligned(section.nbytes), b"\0")
 
 
 def read_model(source: str | os.PathLike[str]) -> Model:

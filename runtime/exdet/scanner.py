@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from exdet.abi import BOX, MAX_PROPOSALS, REQUEST, WAITING, Failure, Step
+from exdet.abi import BOX, MAX_BOXES, REQUEST, WAITING, Failure, Step
 from exdet.errors import ExdetError
 from exdet.frames import Frame
 from exdet.model import Model
@@ -21,7 +21,7 @@ class Scanner:
     def __init__(self) -> None:
         self.space = np.empty(0, np.uint8)
         self._kernels = library()
-        self._request, self._boxes = np.zeros(1, REQUEST), np.empty(MAX_PROPOSALS, BOX)
+        self._request, self._boxes = np.zeros(1, REQUEST), np.empty(MAX_BOXES, BOX)
         self._space_at, self._request_at, self._boxes_at = map(address, (self.space, self._request, self._boxes))
         self._helpers: list[ThreadPoolExecutor] = []
         self._inputs: tuple[Any, ...] = ()  # kept alive while the kernels hold their addresses
@@ -66,4 +66,7 @@ class Scanner:
     def boxes(self) -> np.ndarray:
         """End the frame. Its final `abi.BOX` records last until the next frame overwrites them."""
         self._inputs = ()  # a camera wants its buffer back
-        return self._boxes[: self._kernels.exdet_collect(self._space_at, self._boxes_at, MAX_PROPOSALS)]
+        count = self._kernels.exdet_collect(self._space_at, self._boxes_at, MAX_BOXES)
+        if count == Failure.TOO_MANY_OBJECTS:
+            raise ExdetError(f"the frame seems to hold more than {MAX_BOXES} objects; detect in parts of it")
+        return self._boxes[:count]

@@ -16,7 +16,8 @@ def _record(names: str) -> np.dtype:
 
 # The workspace starts with the plan. The proposer keeps a plan of its own, at `proposer_at`.
 PLAN = _record(
-    "next_task done_tasks octaves band_rows proposal_limit proposal_count box_count"
+    "next_task done_tasks min_size octaves band_rows"
+    " peaks peak_limit proposal_limit crowd_score proposal_count overflows box_count"
     " proposer_at pyramid_at pyramid_bytes proposals_at judged_at keys_at boxes_at scratch_at scratch_bytes"
 )
 # The pyramid starts with three planes an octave: brightness, then two of colour at half its size.
@@ -24,9 +25,15 @@ PLAN = _record(
 PLANE = _record("at width height stride")
 EDGES = _record("left top right bottom")
 # All that a proposer hands on. Edges are as in `abi.BOX`; the header's `proposal_weight` gives the score its units.
-PROPOSAL = _record("left top right bottom score")
+# If the proposer tells classes apart, `classes_at` is the offset of a byte for each, as in the dense head; otherwise 0.
+PROPOSAL = _record("left top right bottom score classes_at")
 # Where to cut a patch: its centre, and the steps to its next column and row, in 4096ths of a pixel.
 POSE = _record("x y right_x right_y down_x down_y")
+
+# A network's input or a layer's output: rows of positions of `depth` bytes. `at` is the first inside the border.
+TENSOR = _record("at columns rows depth border row_bytes stride weights_at factors_at")
+
+CHANNELS_PLAN = _record("step tensors_at keys_at")
 
 CASCADE_PLAN = _record("levels scans pad_x pad_y cell_stride levels_at scans_at offsets_at peaks_at places_at")
 LEVEL = _record("octave cell columns rows at")  # a grid of cells, each `cell` pixels of its octave square
@@ -68,6 +75,27 @@ class CascadeWorkspace(Workspace):
     def places(self) -> np.ndarray:
         """One for each proposal."""
         return np.frombuffer(self.space, PLACE, self.plan["proposal_count"], self.cascade["places_at"])
+
+
+class ChannelsWorkspace(Workspace):
+    """That of a model whose proposer is the learned channels, if the frame is large enough to search."""
+
+    def __init__(self, space: np.ndarray) -> None:
+        super().__init__(space)
+        self.channels = np.frombuffer(space, CHANNELS_PLAN, 1, self.plan["proposer_at"])[0]
+
+    def tensor(self, index: int) -> np.ndarray:
+        """(rows, columns, depth). A later layer may overwrite any but the head's."""
+        own = self._record(index)
+        shape, strides = (own["rows"], own["columns"], own["depth"]), (own["row_bytes"], own["depth"], 1)
+        return np.ndarray(shape, np.uint8, self.space, own["at"], strides)
+
+    def stride(self, index: int) -> int:
+        """A tensor's, in positions of the input."""
+        return int(self._record(index)["stride"])
+
+    def _record(self, index: int) -> np.void:
+        return np.frombuffer(self.space, TENSOR, index + 1, self.channels["tensors_at"])[index]
 
 
 def edges_of(records: np.ndarray) -> np.ndarray:

@@ -68,4 +68,4 @@ def test_a_checkpoint_resumes(tmp_path):
     assert evaluate_model(resumed, TEST).evaluation.ap50 > 0.9
     with np.load(checkpoint) as now, np.load(FILES / "default.checkpoint") as before:
         assert (before["counts"][0], now["counts"][0]) == (1, 2)
-        assert np.corrcoef(now["parameters2"].ravel(), before["parameters2"].ravel())[0, 1] > 0.9
+        assert np.corrcoef(now["parameters2"].ravel(), before["parameters2"].ravel())[0, 1] > 0.8

@@ -132,17 +132,35 @@ def patch(header, octaves, box, mirrored):
     )
 
 
+def tensors_of(records, weights, words, grid):
+    """The input, then each layer's output."""
+    tensors, weights = [grid], weights.astype(int)
+    for kernel, operation, _, stride, back, skip, _, padding, outputs, shift in records.tolist():
+        source = tensors[-1 - back]
+        padded = np.pad(source, [(padding, padding), (padding, padding), (0, 0)])
+        windows = sliding_window_view(padded, (kernel, kernel, source.shape[2]))[::stride, ::stride, 0]
+        together, terms = (2, 4, 1)[operation], kernel * kernel * (1 if operation == 2 else source.shape[2])
+        filters = weights[: terms * outputs].reshape(-1, terms // together, 16, together).transpose(1, 3, 0, 2)
+        filters, windows = filters.reshape(terms, outputs), windows.reshape(*windows.shape[:2], terms, -1)
+        sums = (windows * filters).sum(axis=2) if operation == 2 else windows[..., 0] @ filters
+        count = outputs * (1 if operation == 0 else 6 if skip else 4)
+        if operation == 0:
+            scaled = (sums + words[:count]).astype(np.int16) >> shift
+        else:
+            biases, gains, *skip_gains = words[:count].view(np.int32).reshape(-1, outputs)
+            scaled = (sums + biases) * gains
+            if skip:
+                times = 1 if tensors[skip].shape == scaled.shape else 2
+                enlarged = tensors[skip].repeat(times, axis=0).repeat(times, axis=1)
+                scaled += enlarged[: len(scaled), : scaled.shape[1]] * skip_gains[0]
+            scaled = scaled.astype(np.int32) >> 14
+        tensors.append(np.clip(scaled, 0, 127).astype(int))
+        weights, words = weights[terms * outputs :], words[count:]
+    return tensors
+
+
 def descriptor(model, grid):
-    weights, biases = model["weights"].astype(int), model["biases"]
-    for kernel, stride, padding, outputs, shift in model["layers"].tolist():
-        terms = kernel * kernel * grid.shape[2]
-        filters = weights[: terms * outputs].reshape(-1, terms // 2, 16, 2).transpose(1, 3, 0, 2).reshape(terms, -1)
-        padded = np.pad(grid, [(padding, padding), (padding, padding), (0, 0)])
-        windows = sliding_window_view(padded, (kernel, kernel, grid.shape[2]))[::stride, ::stride]
-        sums = windows.reshape(*windows.shape[:2], terms) @ filters + biases[:outputs]
-        grid = np.clip(sums.astype(np.int16) >> shift, 0, 127).astype(int)
-        weights, biases = weights[terms * outputs :], biases[outputs:]
-    return grid.ravel()
+    return tensors_of(model["layers"], model["weights"], model["factors"], grid)[-1].ravel()
 
 
 def exemplar_stages(model, described):

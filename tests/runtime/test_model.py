@@ -13,7 +13,7 @@ from exdet import Detector, ExdetError
 from exdet.clutter import clutter
 from exdet.layout import HEADER, LAYER, MAX_FILE_BYTES, Descriptor
 from exdet.model import Model
-from export.graph.random_models import random_detector
+from export.graph.random_models import random_detector, records
 from runtime.bounds import CheckedKernels, sealed
 
 FRAME = clutter(0, 70, 50)
@@ -123,8 +123,10 @@ def test_filters_that_would_stall_a_frame_are_refused():
     model = random_detector(0, Descriptor.LEARNED).model
 
     def with_outputs(outputs):
-        layers = np.array([(1, 1, 0, outputs, 0), (3, 1, 1, outputs, 0), *[(1, 2, 0, 16, 0)] * 2], LAYER)
-        sizes = {"weights": 6 * outputs + 9 * outputs**2 + 16 * outputs + 256, "biases": 2 * outputs + 32}
+        layers = records(
+            LAYER, 4, kernel=(2, 3, 1, 1), stride=(1, 1, 2, 2), padding=(0, 1, 0, 0), outputs=(outputs, outputs, 16, 16)
+        )
+        sizes = {"weights": 24 * outputs + 9 * outputs**2 + 16 * outputs + 256, "factors": 2 * outputs + 32}
         sections = {name: np.zeros(size) for name, size in {**sizes, "box_weights": (4, 32 * 32 * 16)}.items()}
         header = {**model.header, "patch_width": 256, "patch_height": 256}
         return Model.assemble(header, {**model.sections, **sections, "layers": layers}, model.about)

@@ -23,6 +23,9 @@ class RedDetector:
         self.class_names, self._channel = [name], 0 if name == "blue" else 2
         self.pixels = 0
 
+    def for_frames(self, width, height):
+        return self
+
     def __call__(self, frame, min_size=None, max_size=None, threshold=None, *, order="bgr", threads=1):
         min_size, threshold = min_size or self.min_size, self.threshold if threshold is None else threshold
         if order == "yuv420":

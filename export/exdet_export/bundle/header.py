@@ -21,7 +21,7 @@ def c_header() -> str:
     constants = {
         "MAX_SIDE": abi.MAX_SIDE,
         "MAX_THREADS": abi.MAX_THREADS,
-        "MAX_BOXES": abi.MAX_PROPOSALS,
+        "MAX_BOXES": abi.MAX_BOXES,
         "BOX_UNITS": 1 << abi.BOX_SHIFT,
         "CONFIDENCE_UNITS": CONFIDENCE_UNITS,
         "SCORE_UNITS": SCORE_UNITS,

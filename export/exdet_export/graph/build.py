@@ -7,10 +7,12 @@ import numpy as np
 import onnx
 from onnx import helper
 
+from exdet.abi import MAX_BOXES
 from exdet.errors import ExdetError
 from exdet.layout import CONFIDENCE_UNITS
 from exdet.model import Model
-from exdet_export.graph.cascade import propose
+from exdet_export.graph.cascade import propose as propose_by_cascade
+from exdet_export.graph.channels import propose as propose_by_channels
 from exdet_export.graph.descriptor.patch import Cutter
 from exdet_export.graph.fit import Fit
 from exdet_export.graph.judge import CLASS, CONFIDENCE, judge
@@ -62,11 +64,15 @@ def _detect(image: Tensor, model: Model, search: Search) -> tuple[Tensor, Tensor
         )
     fit = Fit(image, search.width, search.height)
     pyramid = build_pyramid(fit.frame(), plan)
-    proposals = propose(pyramid, model, plan)
-    found = final_boxes(judge(proposals, Cutter(pyramid, plan, model.header), model), model.header, search)
+    cutter = Cutter(pyramid, plan, model.header)
+    if len(model["channels"]):
+        proposals = propose_by_channels(cutter, model, plan)
+    else:
+        proposals = propose_by_cascade(pyramid, model, plan)
+    found = final_boxes(judge(proposals, cutter, model), model.header, search)
     boxes = fit.boxes(found[:, :4])
     has_area = ~(boxes[:, :2] >= boxes[:, 2:]).any(1)
-    boxes, found = boxes.keep(has_area), found.keep(has_area)
+    boxes, found = boxes.keep(has_area)[:MAX_BOXES], found.keep(has_area)[:MAX_BOXES]
     return boxes, found.take(CONFIDENCE, axis=1).cast(np.float32) * (1 / CONFIDENCE_UNITS), found.take(CLASS, axis=1)
 
 

@@ -8,7 +8,7 @@ import onnxruntime
 
 from exdet import Detections, Detector, ExdetError
 from exdet.clutter import clutter
-from exdet.layout import CONFIDENCE_UNITS, KNOTS, SCORE_LIMIT
+from exdet.layout import CONFIDENCE_UNITS, EVEN_ODDS, KNOTS, SCORE_LIMIT
 from exdet.model import Model
 from exdet_export.editing import edited
 from exdet_export.graph.build import build_graph
@@ -35,7 +35,9 @@ def lax_copy(model: Model, search: Search, pictures: list[np.ndarray]) -> Model:
         cascade, stages = model["cascade_stages"].copy(), model["stages"].copy()
         cascade["reject_below"] = cascade["reject_below"] * share
         stages["reject_below"] = np.maximum(stages["reject_below"].astype(np.int64) - drop, np.iinfo(np.int32).min)
-        lax = edited(model, {"cascade_stages": cascade, "stages": stages})
+        channels = model["channels"].copy()
+        channels["propose_from"] = -EVEN_ODDS
+        lax = edited(model, {"cascade_stages": cascade, "channels": channels, "stages": stages})
         confidences = np.concatenate([_detect(lax, search, picture).confidence for picture in pictures])
         if len(confidences) >= _ENOUGH_DETECTIONS:
             break

@@ -35,9 +35,10 @@ def export_onnx(
     if path.suffix.lower() == ".exd" or (not isinstance(model, Detector) and path.resolve() == Path(model).resolve()):
         raise ExdetError(f"{path} is the name of an exdet model; give the graph one that ends in .onnx")
     detector(np.zeros((1, 1), np.uint8), min_size, max_size, threshold)  # refuses what is out of range
+    size = _checked_size(size)
     search = Search(
-        *_checked_size(size),
-        detector.min_size if min_size is None else round(min_size),
+        *size,
+        detector.for_frames(*size).min_size if min_size is None else round(min_size),
         None if max_size is None else round(min(max_size, MAX_SIDE)),
         detector.threshold if threshold is None else float(threshold),
     )

@@ -13,36 +13,40 @@ from exdet_export.graph.exemplars import run_stages
 from exdet_export.graph.tensor import Tensor, arange, columns, concat
 
 SCORE, CONFIDENCE, CLASS = range(4, 7)  # of a judged row, after its edges
-# Between passes a row is its edges, its place among the proposals, its prior, and a score for each class.
-_PLACE, _PRIOR, _SCORES = range(4, 7)
+# Between passes a row is its edges, its place among the proposals, then each class's prior, then each class's score.
+_PLACE, _PRIORS = 4, 5
 _BATCH = 64
 
 
 def judge(proposals: Tensor, cutter: Cutter, model: Model) -> Tensor:
     """The int64 judged rows of the proposals that no stage rejects, in the same order."""
-    header = model.header
-    empty = proposals.like(np.empty((0, _SCORES + header["classes"])))
+    header, classes = model.header, model.header["classes"]
+    first_score = _PRIORS + classes
+    empty = proposals.like(np.empty((0, first_score + classes)))
 
     def one_pass(rows: Tensor, again: bool) -> Tensor:
         mirrored = again and bool(header["rescore_mirrored"])
         descriptors = describe(cutter.cut(rows[:, :4], mirrored), model)
         survivors, scores = run_stages(descriptors, model)
         rows = concat([_regressed(rows[:, :4], descriptors, model, mirrored), rows[:, 4:]], axis=1).take(survivors)
-        return concat([rows[:, :_SCORES], (rows[:, _SCORES:] + scores) >> 1 if again else scores], axis=1)
+        return concat([rows[:, :first_score], (rows[:, first_score:] + scores) >> 1 if again else scores], axis=1)
 
-    priors = (proposals.take(4, axis=1) * header["proposal_weight"]) >> PROPOSAL_WEIGHT_SHIFT
-    rows = concat([proposals[:, :4], columns(arange(proposals.size()), priors)], axis=1)
+    def by_class(rows: Tensor) -> Tensor:
+        return rows[:, _PRIORS:first_score] + rows[:, first_score:]
+
+    def best(rows: Tensor) -> Tensor:
+        return by_class(rows).max(1).clip(-SCORE_LIMIT, SCORE_LIMIT - 1)
+
+    own_scores = proposals[:, 5:] if len(model["channels"]) else proposals.take([4] * classes, axis=1)
+    priors = (own_scores * header["proposal_weight"]) >> PROPOSAL_WEIGHT_SHIFT
+    rows = concat([proposals[:, :4], columns(arange(proposals.size())), priors], axis=1)
     rows = in_batches(lambda batch: one_pass(batch, False), rows, _BATCH, empty)
-    promising = _score(rows) >= header["rescore_from"]
+    promising = best(rows) >= header["rescore_from"]
     rescored = in_batches(lambda batch: one_pass(batch, True), rows.keep(promising), _BATCH, empty)
     rows = concat([rows.keep(~promising), rescored])
     rows = rows.take((-rows.take(_PLACE, axis=1)).best(MAX_PROPOSALS))
-    score, class_id = _score(rows), rows[:, _SCORES:].cast(np.int32).op("ArgMax", gives=np.int64, axis=1, keepdims=0)
+    score, class_id = best(rows), by_class(rows).cast(np.int32).op("ArgMax", gives=np.int64, axis=1, keepdims=0)
     return concat([rows[:, :4], columns(score, _confidence(score, model), class_id)], axis=1)
-
-
-def _score(rows: Tensor) -> Tensor:
-    return (rows[:, _SCORES:].max(1) + rows.take(_PRIOR, axis=1)).clip(-SCORE_LIMIT, SCORE_LIMIT - 1)
 
 
 def _regressed(edges: Tensor, descriptors: Tensor, model: Model, mirrored: bool) -> Tensor:

@@ -27,7 +27,9 @@ class Plan:
         scanner.begin(model, as_frame(frame, "bgr"), search.min_size, search.max_size or 0)
         self.space, plan = scanner.space, Workspace(scanner.space).plan
         self.width, self.height = search.width, search.height
-        self.octaves, self.proposal_limit = int(plan["octaves"]), int(plan["proposal_limit"])
+        self.min_size, self.max_size, self.octaves = search.min_size, search.max_size, int(plan["octaves"])
+        self.peaks, self.peak_limit = int(plan["peaks"]), int(plan["peak_limit"])
+        self.proposal_limit = int(plan["proposal_limit"])
 
     def plane_size(self, shrink: int) -> tuple[int, int]:
         """The width and height of a plane of the pyramid that is `1 << shrink` times smaller than the frame."""

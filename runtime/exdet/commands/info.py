@@ -4,10 +4,11 @@ import argparse
 import json
 from typing import Any
 
-from exdet.commands.options import add_model_argument
+from exdet.commands.options import add_model_argument, sizes_note
 from exdet.detector import Detector, load
 from exdet.layout import NEVER_OVER, STUMPS_PER_STAGE, TREE_LEAVES, Descriptor
 from exdet.text import printable
+from exdet.workspace import POSE_SHIFT
 
 _DESCRIPTORS = {
     "learned": "{descriptor_bytes} bytes from {layers} convolution layers",
@@ -15,6 +16,7 @@ _DESCRIPTORS = {
     "channels": "{descriptor_bytes} bytes of pooled channels",
     "edges": "distances to the exemplars' edge maps, which this file holds",
 }
+_CHANNELS = "learned channels, with {weights} weights in {layers} layers, on frames shrunk by {shrink}"
 _TESTS = "{tests} in {weak_classifiers} weak classifiers; {exemplar_share:.0%} are distances to an exemplar"
 
 
@@ -24,17 +26,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    facts = facts_of(load(args.model))
+    detector = load(args.model)
+    facts = facts_of(detector)
     if args.json:
         print(json.dumps(facts, indent=2))
         return
     width, height = facts["patch"]
+    shapes = [f"{window['stumps']} stumps for shape {window['aspect']}:1" for window in facts["windows"]]
     header = {
         "classes": ", ".join(facts["class_names"]),
         "size": f"{facts['bytes'] / 1000:.1f} kB, format version {facts['version']}",
-        "searches": f"objects {facts['min_size']} px tall or more (--min-size goes down to {facts['finest_size']})",
+        "searches": f"objects {facts['min_size']} px tall or more{sizes_note(detector)}"
+        f" (--min-size goes down to {facts['finest_size']})",
         "threshold": f"{facts['threshold']:.2f}",
-        "focus": "; ".join(f"{w['stumps']} stumps for shape {w['aspect']}:1" for w in facts["windows"]),
+        "proposer": _CHANNELS.format(**facts["channels"]) if facts["channels"] else f"a cascade of {'; '.join(shapes)}",
         "descriptor": f"{_DESCRIPTORS[facts['descriptor']].format(**facts)}, on a {width}x{height} patch",
         "tests": _TESTS.format(**facts),
     }
@@ -70,6 +75,14 @@ def facts_of(detector: Detector) -> dict[str, Any]:
             }
             for window in model["windows"]
         ],
+        "channels": {
+            "layers": len(model["channel_layers"]),
+            "weights": len(model["channel_weights"]),
+            "shrink": round(int(model["channels"]["step"][0]) / (1 << POSE_SHIFT), 2),
+        }
+        if len(model["channels"])
+        else None,
+        "frame_side": int(model["frame_side"].sum()) or None,
         "patch": [header["patch_width"], header["patch_height"]],
         "descriptor": Descriptor(header["descriptor"]).name.lower(),
         "layers": header["layers"],

@@ -34,7 +34,15 @@ def frame_size(text: str) -> tuple[int, int]:
 
 def describe_search(detector: Detector, args: argparse.Namespace) -> str:
     """Also refuses options that are out of range, before any work."""
-    low = max(detector.search(args.min_size, args.max_size, args.threshold)[0], detector.finest_size)
+    given = detector.search(args.min_size, args.max_size, args.threshold)[0]
+    low = max(given or detector.min_size, detector.finest_size)
     heights = f"{low} to {args.max_size} px tall" if args.max_size else f"{low} px tall or more"
+    heights += "" if given else sizes_note(detector)
     threshold = detector.threshold if args.threshold is None else args.threshold
     return f"searching for objects {heights}, at confidence {threshold:.2f} or more"
+
+
+def sizes_note(detector: Detector) -> str:
+    """What follows a default size, if that depends on the frame."""
+    sides = detector.model["frame_side"].tolist()
+    return f" in a frame of {sides[0] ** 2 / 1e6:.2g} megapixels, and in proportion in others" if sides else ""

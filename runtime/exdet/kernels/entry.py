@@ -3,15 +3,16 @@
 from exdet.abi import BOX, Failure, Step
 from exdet.kernels.language import Bytes, address_of, as_type, kernel
 from exdet.kernels.plan import make_plan, request_is_valid
-from exdet.kernels.records import Boxes, Requests
+from exdet.kernels.records import Boxes, Requests, header_of
 from exdet.kernels.schedule import work
 from exdet.kernels.validate import check_structure, checksum_is_right
+from exdet.layout import VERSION
 from exdet.workspace import PLAN
 
 
 @kernel
 def _workspace_size(model: Bytes, model_size: int, request: Requests) -> int:
-    failure = check_structure(model, model_size)
+    failure = check_structure(model, model_size, False)
     if failure:
         return failure
     return make_plan(model, request[0], model, False) if request_is_valid(request[0]) else Failure.INVALID_REQUEST.value
@@ -33,6 +34,8 @@ def _begin(model: Bytes, model_size: int, request: Requests, workspace: Bytes, w
 @kernel
 def _collect(workspace: Bytes, boxes: Boxes, capacity: int) -> int:
     plan = as_type(workspace, PLAN)[0]
+    if plan.overflows:
+        return Failure.TOO_MANY_OBJECTS.value
     count = max(min(plan.box_count, capacity), 0)
     for index in range(count):
         boxes[index] = as_type(workspace + plan.boxes_at, BOX)[index]
@@ -40,9 +43,10 @@ def _collect(workspace: Bytes, boxes: Boxes, capacity: int) -> int:
 
 
 def exdet_check_model(model: Bytes, model_size: int) -> int:
-    """0 for a sound model. Only this function tests the checksum; the others test all that memory safety needs."""
-    failure = check_structure(model, model_size)
-    if (not failure or failure == Failure.INVALID_MODEL.value) and not checksum_is_right(model):
+    """0 for a sound model. Only this tests the checksum and the weights; the others test what memory safety needs."""
+    failure = check_structure(model, model_size, True)
+    is_read = failure != Failure.NOT_A_MODEL.value and failure != Failure.WRONG_LENGTH.value
+    if is_read and header_of(model).version <= VERSION and not checksum_is_right(model):
         return Failure.WRONG_CHECKSUM.value
     return failure
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from exdet.kernels.descriptor.describe import describe, grid_bytes
-from exdet.kernels.descriptor.patch import cut_patch, pose_of
 from exdet.kernels.exemplars import nearest_exemplar, run_stages
 from exdet.kernels.language import Bytes, as_type, kernel, local
-from exdet.kernels.records import BOX_BIASES, BOX_WEIGHTS, CONFIDENCE, Box, Proposal, header_of, section
+from exdet.kernels.patch import cut_patch, pose_of
+from exdet.kernels.records import BOX_BIASES, BOX_WEIGHTS, CONFIDENCE, Box, Header, Proposal, header_of, section
 from exdet.kernels.vectors import cast, fill, load, total
-from exdet.layout import KNOT_SHIFT, PROPOSAL_WEIGHT_SHIFT, SCORE_LIMIT, SHARE_SHIFT
+from exdet.layout import EVEN_ODDS, KNOT_SHIFT, PROPOSAL_WEIGHT_SHIFT, SCORE_LIMIT, SHARE_SHIFT
 from exdet.rules import BOX_REACH, MAX_BOX_DELTA
 from exdet.workspace import POSE
 
@@ -48,7 +48,14 @@ def _confidence(model: Bytes, score: int) -> int:
 
 
 @kernel
-def judge(model: Bytes, pyramid: Bytes, proposal: Proposal, box: Box, scratch: Bytes) -> None:
+def _prior(header: Header, space: Bytes, proposal: Proposal, class_id: int) -> int:
+    """What the proposer adds to a class's score."""
+    score = np.int64(space[proposal.classes_at + class_id]) - EVEN_ODDS if proposal.classes_at else proposal.score
+    return score * header.proposal_weight >> PROPOSAL_WEIGHT_SHIFT
+
+
+@kernel
+def judge(model: Bytes, space: Bytes, pyramid: Bytes, proposal: Proposal, box: Box, scratch: Bytes) -> None:
     """Fill `box` with the detection that a proposal becomes, or give it confidence 0.
 
     A promising one is scored again, through its regressed box and perhaps mirrored, and gets the mean of the two.
@@ -57,7 +64,6 @@ def judge(model: Bytes, pyramid: Bytes, proposal: Proposal, box: Box, scratch: B
     exemplar_distances = as_type(scratch + 3 * room, np.int32)
     scores = exemplar_distances + header.stages
     means = scores + header.classes
-    prior = proposal.score * header.proposal_weight >> PROPOSAL_WEIGHT_SHIFT
     box.left, box.top, box.right, box.bottom = proposal.left, proposal.top, proposal.right, proposal.bottom
     box.score = box.confidence = box.class_id = box.exemplar_id = 0
     for again in range(2):
@@ -68,12 +74,13 @@ def judge(model: Bytes, pyramid: Bytes, proposal: Proposal, box: Box, scratch: B
         if not run_stages(model, descriptor, exemplar_distances, scores, means + header.classes):
             return
         _regress_box(model, descriptor, mirrored, box)
-        box.class_id = 0
+        best = -(1 << 62)
         for class_id in range(header.classes):
             means[class_id] = (means[class_id] + scores[class_id]) >> 1 if again else scores[class_id]
-            if means[class_id] > means[box.class_id]:
-                box.class_id = class_id
-        box.score = min(max(means[box.class_id] + prior, -SCORE_LIMIT), SCORE_LIMIT - 1)
+            score = means[class_id] + _prior(header, space, proposal, class_id)
+            if score > best:
+                best, box.class_id = score, class_id
+        box.score = min(max(best, -SCORE_LIMIT), SCORE_LIMIT - 1)
         if box.score < header.rescore_from:
             break
     box.confidence = _confidence(model, box.score)

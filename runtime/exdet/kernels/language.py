@@ -12,9 +12,9 @@ from numba.core import cgutils, types
 from numba.core.imputils import lower_builtin
 from numba.extending import intrinsic, models, register_model, type_callable
 
-# Set by the compiler: the target's instruction set, and whether every memory access is checked.
+# Set by the compiler: the target's instruction set, what else `Target` says of it, and whether accesses are checked.
 ISA = os.environ.get("EXDET_ISA", "portable")
-CHECKED = bool(os.environ.get("EXDET_CHECKED"))
+HAS_DOT, IS_WIDE, CHECKED = (bool(os.environ.get(f"EXDET_{name}")) for name in ("DOT", "WIDE", "CHECKED"))
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 _NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 

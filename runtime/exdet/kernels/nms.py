@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from exdet.abi import BOX, BOX_SHIFT, MAX_PROPOSALS
+from exdet.abi import BOX, BOX_SHIFT, MAX_BOXES, MAX_PROPOSALS
 from exdet.kernels.language import Bytes, as_type, kernel, local, quotient
 from exdet.kernels.ranking import area, edges, intersection, iou_exceeds, make_heap, pop_greatest
 from exdet.kernels.records import Box, Boxes, Header, Plan, Request
@@ -69,5 +69,8 @@ def suppress(header: Header, request: Request, space: Bytes, plan: Plan) -> None
     for index in range(kept):
         _average(boxes[index], judged, plan.proposal_count, request)
         if area(edges(boxes[index])) > 0:
+            if plan.box_count == MAX_BOXES:  # only doubtful ones may be left out in silence
+                plan.overflows = boxes[index].confidence >= header.threshold
+                break
             boxes[plan.box_count] = boxes[index]
             plan.box_count += 1

@@ -2,14 +2,17 @@
 
 import numpy as np
 
-from exdet.abi import BOX, MAX_SIDE, MAX_THREADS, Failure, Pixels
+from exdet.abi import BOX, MAX_PROPOSALS, MAX_SIDE, MAX_THREADS, Failure, Pixels
 from exdet.kernels.cascade.plan import plan_cascade
+from exdet.kernels.channels.plan import plan_channels
 from exdet.kernels.judge import judge_scratch_bytes
 from exdet.kernels.language import Bytes, as_type, kernel, local
-from exdet.kernels.records import Request, reserve, rounded_up, within
+from exdet.kernels.records import CHANNELS, CROWD_SCORE, Request, reserve, rounded_up, tagged, tagged_items, within
+from exdet.kernels.sizes import default_min_size
 from exdet.workspace import MAX_OCTAVES, PLAN, PLANE, PROPOSAL
 
 _PLAN, _PLANE, _PROPOSAL, _BOX = (record.itemsize for record in (PLAN, PLANE, PROPOSAL, BOX))
+_NEVER = (1 << 31) - 1
 _MAX_WORKSPACE = (1 << 31) - 1  # offsets are int32
 
 
@@ -53,17 +56,23 @@ def make_plan(model: Bytes, request: Request, space: Bytes, writing: bool) -> in
     plan, used = as_type(space, PLAN)[0] if writing else local(PLAN, 1)[0], local(np.int64, 1)
     used[0] = 0
     reserve(used, _PLAN)
-    plan.next_task = plan.done_tasks = plan.proposal_count = plan.box_count = 0
-    proposer_scratch = plan_cascade(model, request, space, plan, used, writing)
+    plan.next_task = plan.done_tasks = plan.proposal_count = plan.overflows = plan.box_count = 0
+    plan.min_size = request.min_size if request.min_size else default_min_size(model, request)
+    if tagged_items(model, CHANNELS):
+        proposer_scratch = plan_channels(model, request, space, plan, used, writing)
+    else:
+        proposer_scratch = plan_cascade(model, request, space, plan, used, writing)
+    plan.crowd_score = as_type(tagged(model, CROWD_SCORE), np.int32)[0] if tagged_items(model, CROWD_SCORE) else _NEVER
 
     plan.band_rows = max(32, 1 << plan.octaves)  # a band of the frame then holds whole rows of every plane
     plan.pyramid_at = used[0]
     reserve(used, _plan_pyramid(request, plan.octaves, space + (used[0] if writing else 0), writing))
     plan.pyramid_bytes = used[0] - plan.pyramid_at
-    plan.proposals_at = reserve(used, plan.proposal_limit * _PROPOSAL)
-    plan.judged_at = reserve(used, plan.proposal_limit * _BOX)
-    plan.keys_at = reserve(used, plan.proposal_limit * 8)
-    plan.boxes_at = reserve(used, plan.proposal_limit * _BOX)
+    most = min(plan.peaks, MAX_PROPOSALS) + 1  # a proposer writes a box before it is admitted
+    plan.proposals_at = reserve(used, most * _PROPOSAL)
+    plan.judged_at = reserve(used, most * _BOX)
+    plan.keys_at = reserve(used, most * 8)
+    plan.boxes_at = reserve(used, most * _BOX)
     plan.scratch_bytes = rounded_up(max(proposer_scratch, judge_scratch_bytes(model)), 64)
     plan.scratch_at = reserve(used, plan.scratch_bytes * max(request.threads, 1))
     return used[0] if used[0] <= _MAX_WORKSPACE else Failure.INVALID_REQUEST.value

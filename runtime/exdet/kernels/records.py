@@ -7,7 +7,7 @@ from numba import from_dtype
 
 from exdet import abi, layout, workspace
 from exdet.kernels.language import Bytes, Int64s, Pointer, as_type, kernel
-from exdet.layout import HEADER, SECTION_ALIGNMENT, SECTIONS
+from exdet.layout import HEADER, SECTION_ALIGNMENT, SECTIONS, TAG, TAGGED_SECTIONS
 
 Header = Annotated[Any, from_dtype(layout.HEADER)]
 Window = Annotated[Any, from_dtype(layout.WINDOW)]
@@ -22,6 +22,8 @@ Plan = Annotated[Any, from_dtype(workspace.PLAN)]
 Edges = Annotated[Any, from_dtype(workspace.EDGES)]
 Proposal = Annotated[Any, from_dtype(workspace.PROPOSAL)]
 CascadePlan = Annotated[Any, from_dtype(workspace.CASCADE_PLAN)]
+ChannelsPlan = Annotated[Any, from_dtype(workspace.CHANNELS_PLAN)]
+Tensor = Annotated[Any, from_dtype(workspace.TENSOR)]
 Plane = Annotated[Any, from_dtype(workspace.PLANE)]
 Level = Annotated[Any, from_dtype(workspace.LEVEL)]
 Scan = Annotated[Any, from_dtype(workspace.SCAN)]
@@ -35,7 +37,7 @@ Poses = Annotated[Any, Pointer(from_dtype(workspace.POSE))]
     STUMPS,
     LAYERS,
     WEIGHTS,
-    BIASES,
+    FACTORS,
     PROXIMITY,
     EDGE_MAPS,
     STAGES,
@@ -49,7 +51,9 @@ Poses = Annotated[Any, Pointer(from_dtype(workspace.POSE))]
     TEXT,
     END,
 ) = range(len(SECTIONS) + 1)
-HEADER_BYTES = HEADER.itemsize
+FRAME_SIDE, CROWD_SCORE, CHANNELS, CHANNEL_LAYERS, CHANNEL_WEIGHTS, CHANNEL_FACTORS = range(len(TAGGED_SECTIONS))
+HEADER_BYTES, TAG_BYTES, KNOWN_TAGS = HEADER.itemsize, TAG.itemsize, len(TAGGED_SECTIONS)
+_TAGGED_ITEM_BYTES = np.array([item.itemsize for _, item in TAGGED_SECTIONS], np.int32)
 
 
 def _size_rule(item: np.dtype, factors: tuple[str | int, ...]) -> tuple[int, ...]:
@@ -101,3 +105,32 @@ def section(model: Bytes, index: int) -> Bytes:
 @kernel
 def header_of(model: Bytes) -> Header:
     return as_type(model, HEADER)[0]
+
+
+@kernel
+def after_tagged(model: Bytes, at: int) -> int:
+    """The offset that follows the tagged section at this one."""
+    tag = as_type(model + at, TAG)[0]
+    return at + TAG_BYTES + rounded_up(np.int64(tag.items) * _TAGGED_ITEM_BYTES[tag.tag], SECTION_ALIGNMENT)
+
+
+@kernel
+def _tag_offset(model: Bytes, tag: int) -> int:
+    """0 if the model has no such section."""
+    at = section_offset(model, END)
+    while at < header_of(model).length:
+        if as_type(model + at, TAG)[0].tag == tag:
+            return at
+        at = after_tagged(model, at)
+    return 0
+
+
+@kernel
+def tagged_items(model: Bytes, tag: int) -> int:
+    at = _tag_offset(model, tag)
+    return as_type(model + at, TAG)[0].items if at else 0
+
+
+@kernel
+def tagged(model: Bytes, tag: int) -> Bytes:
+    return model + (_tag_offset(model, tag) + TAG_BYTES)

@@ -8,6 +8,7 @@ import numpy as np
 
 from exdet.abi import BOX, WAITING, Step
 from exdet.kernels.cascade.steps import cascade_phases, cascade_tasks, run_cascade_task
+from exdet.kernels.channels.steps import channel_phases, channel_tasks, run_channel_task
 from exdet.kernels.judge import judge
 from exdet.kernels.language import Bytes, as_type, claim, increment_shared, kernel, quotient, read_shared
 from exdet.kernels.nms import suppress
@@ -24,11 +25,27 @@ def _is_proposers(step: int) -> bool:
 
 
 @kernel
-def _task_count(request: Request, space: Bytes, plan: Plan, step: int, phase: int) -> int:
+def _has_cascade(model: Bytes) -> bool:
+    return header_of(model).windows > 0
+
+
+@kernel
+def _phase_count(model: Bytes, step: int) -> int:
+    if not _is_proposers(step):
+        return 1
+    return cascade_phases(step) if _has_cascade(model) else channel_phases(model, step)
+
+
+@kernel
+def _task_count(model: Bytes, request: Request, space: Bytes, plan: Plan, step: int, phase: int) -> int:
     if step == Step.PYRAMID.value:
         return quotient(request.height + plan.band_rows - 1, plan.band_rows) if plan.octaves else 0
-    if _is_proposers(step):
+    if _is_proposers(step) and _has_cascade(model):
         return cascade_tasks(request, space, plan, step, phase)
+    if _is_proposers(step):
+        return channel_tasks(request, space, plan, step, phase)
+    if plan.overflows:
+        return 0
     return plan.proposal_count if step == Step.EXEMPLARS.value else 1
 
 
@@ -49,11 +66,13 @@ def _run_task(
     pyramid = space + plan.pyramid_at
     if step == Step.PYRAMID.value:
         build_band(request, frame, cb, cr, pyramid, plan.octaves, task * plan.band_rows, (task + 1) * plan.band_rows)
-    elif _is_proposers(step):
+    elif _is_proposers(step) and _has_cascade(model):
         run_cascade_task(model, request, space, plan, scratch, step, phase, task)
+    elif _is_proposers(step):
+        run_channel_task(model, request, space, plan, scratch, step, phase, task)
     elif step == Step.EXEMPLARS.value:
         proposals, judged = as_type(space + plan.proposals_at, PROPOSAL), as_type(space + plan.judged_at, BOX)
-        judge(model, pyramid, proposals[task], judged[task], scratch)
+        judge(model, space, pyramid, proposals[task], judged[task], scratch)
     else:
         suppress(header_of(model), request, space, plan)
 
@@ -66,8 +85,8 @@ def work(
     plan, taken = as_type(space, PLAN)[0], as_type(space, np.int32)
     done, scratch, first = taken + 1, space + (plan.scratch_at + worker * plan.scratch_bytes), 0
     for step in range(last + 1):
-        for phase in range(cascade_phases(step) if _is_proposers(step) else 1):
-            end, idle = first + _task_count(request, space, plan, step, phase), 0
+        for phase in range(_phase_count(model, step)):
+            end, idle = first + _task_count(model, request, space, plan, step, phase), 0
             while read_shared(done) < end:
                 task = read_shared(taken)
                 if task < end and claim(taken, task):

@@ -1,23 +1,39 @@
 """Check every count and index of a model, because no other kernel does."""
 
+import zlib
+
 import numpy as np
 
 from exdet.abi import MAX_SIDE, Failure
 from exdet.kernels.cascade.validate import cascade_is_valid
-from exdet.kernels.descriptor.convolution import convolved
+from exdet.kernels.channels.validate import channels_are_valid
 from exdet.kernels.descriptor.regions import regions_along
 from exdet.kernels.language import Bytes, as_type, kernel
+from exdet.kernels.network.layers import factor_words, layer_is_valid, weight_count, weights_fit
+from exdet.kernels.network.outputs import convolved
 from exdet.kernels.records import (
+    CHANNEL_FACTORS,
+    CHANNEL_LAYERS,
+    CHANNEL_WEIGHTS,
+    CHANNELS,
     CONFIDENCE,
+    CROWD_SCORE,
     END,
+    FRAME_SIDE,
     HEADER_BYTES,
+    KNOWN_TAGS,
     LAYERS,
     MEASURES,
     NODES,
     STAGES,
+    TAG_BYTES,
+    WEIGHTS,
+    after_tagged,
     header_of,
     section,
     section_offset,
+    tagged,
+    tagged_items,
     within,
 )
 from exdet.layout import (
@@ -27,12 +43,14 @@ from exdet.layout import (
     LAYER,
     MAGIC,
     MATCH_UNITS,
+    MAX_CLASSES,
     MAX_FILE_BYTES,
     MEASURE,
     NODE,
     PATCH_DEPTH,
     REGION_BYTES,
     STAGE,
+    TAG,
     TREE_LEAVES,
     VERSION,
     Descriptor,
@@ -40,6 +58,7 @@ from exdet.layout import (
 
 _MAGIC = int.from_bytes(MAGIC, "little")
 _CHECKSUM_END = 16
+_CRC_STEPS = np.array([zlib.crc32(bytes([byte]), 0xFFFFFFFF) ^ 0xFFFFFFFF for byte in range(256)], np.uint32)
 _MOST_PRODUCTS = 1 << 28  # for one proposal, some milliseconds; without a limit, a small file could stall a frame
 
 
@@ -47,12 +66,12 @@ _MOST_PRODUCTS = 1 << 28  # for one proposal, some milliseconds; without a limit
 def _header_is_valid(model: Bytes) -> bool:
     header = header_of(model)
     return (
-        within(header.classes, 1, 1024)
-        & within(header.windows, 1, 16)
-        & within(header.cascade_stages, 1, 16 * 128)
+        within(header.classes, 1, MAX_CLASSES)
+        & within(header.windows, 0, 16)
+        & within(header.cascade_stages, 0, 16 * 128)
         & within(header.layers, 0, 16)
         & within(header.weights, 0, MAX_FILE_BYTES)
-        & within(header.biases, 0, MAX_FILE_BYTES)
+        & within(header.factors, 0, MAX_FILE_BYTES)
         & within(header.descriptor_bytes, REGION_BYTES, 1 << 16)
         & (header.descriptor_bytes % REGION_BYTES == 0)
         & within(header.stages, 0, 4096)
@@ -66,7 +85,7 @@ def _header_is_valid(model: Bytes) -> bool:
         & within(header.patch_margin_y, 0, (header.patch_height >> 1) - 2)
         & within(header.min_size, 1, MAX_SIDE)
         & within(header.threshold, 0, CONFIDENCE_UNITS)
-        & within(header.proposal_weight, 0, 4096)
+        & within(header.proposal_weight, 0, 1 << 14)
         & within(header.rescore_mirrored, 0, 1)
         & within(header.proposal_iou, 0, 1024)
         & within(header.nms_iou, 0, 1024)
@@ -83,34 +102,33 @@ def _header_is_valid(model: Bytes) -> bool:
 
 
 @kernel
-def _layers_are_valid(model: Bytes) -> bool:
+def _layers_are_valid(model: Bytes, with_weights: bool) -> bool:
     header, layers = header_of(model), as_type(section(model, LAYERS), LAYER)
     width, height, depth = header.patch_width >> 1, header.patch_height >> 1, PATCH_DEPTH
-    weights = biases = products = 0
+    weights = words = products = 0
     for index in range(header.layers):
-        layer = layers[index]
+        layer, size = layers[index], weight_count(layers[index], depth)
         valid = (
-            within(layer.padding, 0, 1 if index else 0)
-            & within(layer.kernel, 1 + 2 * layer.padding, min(7, min(width, height) + 2 * layer.padding))
-            & within(layer.stride, 1, 2)
-            & within(layer.outputs, 16, 256)
-            & (layer.outputs % 16 == 0)
-            & within(layer.shift, 0, 15)
+            layer_is_valid(layer, depth)
+            & (layer.padding <= min(index, 1))
+            & (layer.kernel <= min(width, height) + 2 * layer.padding)
+            & (layer.back | layer.skip == 0)
+            & (weights + size <= header.weights)
         )
-        if not valid:
+        own = as_type(section(model, WEIGHTS), np.int8) + weights
+        if not valid or (with_weights and not weights_fit(layer, own, depth)):
             return False
-        size = layer.kernel * layer.kernel * depth * layer.outputs
         width, height, depth = convolved(width, layer), convolved(height, layer), layer.outputs
-        weights, biases, products = weights + size, biases + depth, products + size * width * height
-    fits = weights == header.weights and biases == header.biases and width * height * depth == header.descriptor_bytes
+        weights, words, products = weights + size, words + factor_words(layer), products + size * width * height
+    fits = weights == header.weights and words == header.factors and width * height * depth == header.descriptor_bytes
     return fits and products <= _MOST_PRODUCTS
 
 
 @kernel
-def _descriptor_is_valid(model: Bytes) -> bool:
+def _descriptor_is_valid(model: Bytes, with_weights: bool) -> bool:
     header = header_of(model)
     if header.descriptor == Descriptor.LEARNED.value:
-        return _layers_are_valid(model)
+        return _layers_are_valid(model, with_weights)
     if header.descriptor == Descriptor.EDGES.value:
         valid = (header.edge_pixels == header.patch_width * header.patch_height) & (header.proximity > 0)
         size = header.edge_batches * EDGE_BATCH
@@ -118,7 +136,7 @@ def _descriptor_is_valid(model: Bytes) -> bool:
         valid = within(header.region_side, 2, 8) & within(header.region_step, 1, 8)
         rows = regions_along(header, header.patch_height) if valid else 0
         size = rows * regions_along(header, header.patch_width) * REGION_BYTES if valid else 0
-    return valid & (size == header.descriptor_bytes) & (header.layers | header.weights | header.biases == 0)
+    return valid & (size == header.descriptor_bytes) & (header.layers | header.weights | header.factors == 0)
 
 
 @kernel
@@ -162,8 +180,36 @@ def _confidence_is_valid(model: Bytes) -> bool:
 
 
 @kernel
-def check_structure(model: Bytes, length: int) -> int:
-    """0, or a `Failure`. Quick enough to repeat for every frame."""
+def _check_tags(model: Bytes, length: int) -> int:
+    at, last = section_offset(model, END), -1
+    while at + TAG_BYTES <= length:
+        tag = as_type(model + at, TAG)[0]
+        if tag.tag <= last or tag.items <= 0:
+            return Failure.INVALID_MODEL.value
+        if tag.tag >= KNOWN_TAGS:
+            return Failure.NEWER_MODEL.value
+        at, last = after_tagged(model, at), tag.tag
+    if at != length or max(tagged_items(model, FRAME_SIDE), tagged_items(model, CROWD_SCORE)) > 1:
+        return Failure.INVALID_MODEL.value
+    side = as_type(tagged(model, FRAME_SIDE), np.int32)[0] if tagged_items(model, FRAME_SIDE) else 1
+    return 0 if within(side, 1, MAX_SIDE) else Failure.INVALID_MODEL.value
+
+
+@kernel
+def _proposer_is_valid(model: Bytes, with_weights: bool) -> bool:
+    if tagged_items(model, CHANNELS):
+        return channels_are_valid(model, with_weights)
+    strays = (
+        tagged_items(model, CHANNEL_LAYERS)
+        | tagged_items(model, CHANNEL_WEIGHTS)
+        | tagged_items(model, CHANNEL_FACTORS)
+    )
+    return header_of(model).windows > 0 and not strays and cascade_is_valid(model)
+
+
+@kernel
+def check_structure(model: Bytes, length: int, with_weights: bool) -> int:
+    """0, or a `Failure`. Without the weights, which memory safety does not need, it is quick enough for every frame."""
     if length < 4 or as_type(model, np.uint32)[0] != _MAGIC:
         return Failure.NOT_A_MODEL.value
     if length < HEADER_BYTES:
@@ -173,10 +219,16 @@ def check_structure(model: Bytes, length: int) -> int:
         return Failure.NEWER_MODEL.value
     if header.length != length or length > MAX_FILE_BYTES:
         return Failure.WRONG_LENGTH.value
-    if header.version != VERSION or not _header_is_valid(model) or section_offset(model, END) != length:
+    if not header.version or not _header_is_valid(model):
         return Failure.INVALID_MODEL.value
+    failure = _check_tags(model, length)
+    if failure:
+        return failure
     valid = (
-        cascade_is_valid(model) & _descriptor_is_valid(model) & _stages_are_valid(model) & _confidence_is_valid(model)
+        _proposer_is_valid(model, with_weights)
+        & _descriptor_is_valid(model, with_weights)
+        & _stages_are_valid(model)
+        & _confidence_is_valid(model)
     )
     return 0 if valid else Failure.INVALID_MODEL.value
 
@@ -186,7 +238,5 @@ def checksum_is_right(model: Bytes) -> bool:
     """zlib's CRC-32 of all that follows the checksum."""
     crc = np.int64(0xFFFFFFFF)
     for index in range(_CHECKSUM_END, np.int64(header_of(model).length)):
-        crc ^= np.int64(model[index])
-        for _ in range(8):
-            crc = (crc >> 1) ^ (0xEDB88320 & -(crc & 1))
+        crc = (crc >> 8) ^ np.int64(_CRC_STEPS[(crc ^ np.int64(model[index])) & 255])
     return crc ^ 0xFFFFFFFF == header_of(model).checksum

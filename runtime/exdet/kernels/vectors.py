@@ -33,6 +33,7 @@ REGISTER_WORDS = REGISTER_BYTES // 2
 Register = Annotated[Any, Vector(types.uint8, REGISTER_BYTES)]
 Bytes32 = Annotated[Any, Vector(types.uint8, 32)]
 Ints8 = Annotated[Any, Vector(types.int32, 8)]
+Ints16 = Annotated[Any, Vector(types.int32, 16)]
 Words8 = Annotated[Any, Vector(types.uint16, 8)]
 Words16 = Annotated[Any, Vector(types.uint16, 16)]
 
@@ -164,12 +165,6 @@ def take(call: Call, vector: Any, start: Any, step: Any, lanes: Any) -> Any:
     """Lanes `start`, `start + step`, ...; all three numbers are constants."""
     start, step, lanes = (argument.literal_value for argument in call.types[1:])
     return pick(call, vector, vector, range(start, start + step * lanes, step))
-
-
-@primitive(lambda vector, times: Vector(vector.item, vector.lanes * times.literal_value))
-def repeat(call: Call, vector: Any, times: Any) -> Any:
-    """Each lane a constant number of times."""
-    return pick(call, vector, vector, (lane // call.types[1].literal_value for lane in range(call.result.lanes)))
 
 
 @primitive(lambda a, b: Vector(a.item, 2 * a.lanes))

@@ -35,6 +35,8 @@ def compile_object(module: str, target: Target, *, checked: bool = False, assemb
     environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")} | {
         "NUMBA_OPT": "0",
         "EXDET_ISA": target.isa,
+        "EXDET_DOT": "1" if target.has_dot else "",
+        "EXDET_WIDE": "1" if target.is_wide else "",
         "EXDET_CHECKED": "1" if checked else "",
         "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
     }

@@ -13,14 +13,26 @@ class Target:
     @property
     def isa(self) -> str:
         """The family of vector instructions, which the few unportable kernels ask for."""
-        features = self.features.split(",")
         if self.triple.startswith("x86_64"):
-            if "+avx2" in features or self.cpu in ("x86-64-v3", "x86-64-v4"):
+            if self._has("avx2") or self.cpu in ("x86-64-v3", "x86-64-v4"):
                 return "avx2"
-            return "ssse3" if "+ssse3" in features or self.cpu == "x86-64-v2" else "portable"
+            return "ssse3" if self._has("ssse3") or self.cpu == "x86-64-v2" else "portable"
         if self.triple.startswith(("aarch64", "arm64")):
             return "neon64"
         return "neon32" if self.triple.startswith("armv7") else "portable"
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether it has 32 registers of 512 bits."""
+        return self._has("avx512bw")
+
+    @property
+    def has_dot(self) -> bool:
+        """Whether one instruction adds four products of bytes to a sum of 32 bits."""
+        return self._has("avx512vnni" if self.is_wide else "avxvnni") or (self.isa == "neon64" and self._has("dotprod"))
+
+    def _has(self, feature: str) -> bool:
+        return f"+{feature}" in self.features.split(",")
 
 
 def host_target() -> Target:

@@ -21,18 +21,22 @@ QUIET_SECONDS, DOZE_SECONDS = 1.0, 0.11  # an empty scene that has been still fo
 
 class Gate:
     def __init__(self, detector: Detector, labels: Sequence[str], settings: Settings) -> None:
-        self._detector, self._labels, self._settings = detector, labels, settings
+        self._for_frames, self._labels, self._settings = detector.for_frames, labels, settings
         self._threshold: float = detector.threshold if settings.threshold is None else settings.threshold
-        self._small: int = settings.min_size or detector.min_size  # a small object's height, for cells and margins
         self._size = (0, 0)
+
+    def _fit(self, frame: Frame) -> None:
+        """Start anew if its size is another. A crop is searched at the whole frame's sizes, not at its own."""
+        if frame.size != self._size:
+            self._size, self._full_scan_due, self._dozing_until = frame.size, -math.inf, -math.inf
+            self._detector, self._last_change = self._for_frames(*frame.size), frame.seconds
+            self._small: int = self._settings.min_size or self._detector.min_size  # a small object's height
+            self._motion = Motion(frame.size, self._small, self._settings.masks.values())
 
     def scan(self, frame: Frame, expected: Sequence[Expectation] = ()) -> list[Sighting]:
         """What is in the frame, given where tracked objects are expected."""
         expected = [each for each in expected if each.label in self._labels]
-        if frame.size != self._size:
-            self._size, self._full_scan_due, self._dozing_until = frame.size, -math.inf, -math.inf
-            self._last_change = frame.seconds
-            self._motion = Motion(frame.size, self._small, self._settings.masks.values())
+        self._fit(frame)
         if not self._settings.full_scan:
             return self.scan_all(frame)
         if not expected and frame.seconds < min(self._dozing_until, self._full_scan_due):
@@ -61,6 +65,7 @@ class Gate:
         return self.scan_all(frame)
 
     def scan_all(self, frame: Frame) -> list[Sighting]:
+        self._fit(frame)
         self._full_scan_due = frame.seconds + self._settings.full_scan
         return self._detect(frame, (0, 0, *frame.size))
 

@@ -52,14 +52,15 @@ def random_descriptor(rng, kind, width, height):
     if kind != Descriptor.LEARNED:
         side, step = rng.integers(2, 9), rng.integers(1, 9)
         settings = {"region_side": side, "region_step": step, "edge_threshold": rng.integers(60)}
-        sections = {"layers": np.empty(0, layout.LAYER), "weights": np.empty(0), "biases": np.empty(0)}
+        sections = {"layers": np.empty(0, layout.LAYER), "weights": np.empty(0), "factors": np.empty(0)}
         return settings, sections, ((width - side) // step + 1) * ((height - side) // step + 1)
-    layers = [(2, 1, 0, 16, 6), (3, rng.integers(1, 3), 1, 32, 8)]
-    stride = layers[1][1]
+    stride = rng.integers(1, 3)
     sections = {
-        "layers": np.array(layers, layout.LAYER),
+        "layers": records(
+            layout.LAYER, 2, kernel=(2, 3), stride=(1, stride), padding=(0, 1), outputs=(16, 32), shift=(6, 8)
+        ),
         "weights": rng.integers(-128, 128, 4 * layout.PATCH_DEPTH * 16 + 9 * 16 * 32),
-        "biases": rng.integers(-32768, 32768, 48),
+        "factors": rng.integers(-32768, 32768, 48),
     }
     return {}, sections, 2 * ((width // 2 - 2) // stride + 1) * ((height // 2 - 2) // stride + 1)
 

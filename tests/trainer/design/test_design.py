@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import scenes
+from exdet_trainer.channels.base import Base
 from exdet_trainer.design.shapes import design_for
 from exdet_trainer.design.symmetry import find_symmetry
 from trainer.photos import photo, photos_of
@@ -48,5 +49,23 @@ def arrows(folder, class_of_turns):
     ],
 )
 def test_mirroring_and_turning_follow_from_the_objects(tmp_path, class_of_turns, mirror, turn):
-    found = find_symmetry(arrows(tmp_path, class_of_turns), np.random.default_rng(0))
+    found = find_symmetry(arrows(tmp_path, class_of_turns), Base.load().embed, np.random.default_rng(0))
     assert (found.mirror, found.turn) == (mirror, turn)
+
+
+@pytest.mark.parametrize(("arrow_turns", "mirror"), [((0, 2), False), ((1, 3), True)])
+def test_a_few_arrows_among_symmetric_signs_decide(tmp_path, arrow_turns, mirror):
+    rng, photos = np.random.default_rng(0), []
+    for index in range(100):
+        class_id, image = index % 10 if index % 10 < 2 else 2 + index % 3, scenes.background(rng, 48, 48)
+        cv2.circle(image, (24, 24), 22, (200, 60, 0), -1)
+        if class_id < 2:
+            cv2.arrowedLine(image, (10, 24), (38, 24), (255, 255, 255), 4, tipLength=0.5)
+            image = np.rot90(image, arrow_turns[class_id])
+        else:
+            cv2.drawMarker(image, (24, 24), (255, 255, 255), class_id - 1, 24, 4)
+        cv2.imwrite(str(tmp_path / f"{index}.png"), image)
+        box = np.array([2, 2, 46, 46]) + rng.integers(-2, 3, 4)
+        photos.append(photo(box, [class_id], tmp_path / f"{index}.png", (48, 48)))
+    found = find_symmetry(photos, Base.load().embed, rng)
+    assert (found.mirror, found.turn) == (mirror, False)

@@ -15,6 +15,7 @@ import exdet_trainer
 import scenes
 from exdet.cli import main
 from exdet_trainer import workers
+from exdet_trainer.channels import proposer as channels
 from exdet_trainer.evaluation import evaluate_model
 from exdet_trainer.geometry import iou
 from exdet_trainer.options.methods import Method
@@ -58,19 +59,22 @@ def test_the_model_holds_no_absolute_path(trained, synthetic_set):
     assert str(synthetic_set.parent).encode() not in trained.model.content.tobytes()
 
 
-def test_the_seed_decides_the_file_whatever_the_cores_and_stops(synthetic_set, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("proposer", "stop"), [("cascade", (1, 1)), ("channels", (1, 0)), ("channels", (2, 1))])
+def test_the_seed_decides_the_file_whatever_the_cores_and_stops(synthetic_set, tmp_path, monkeypatch, proposer, stop):
+    monkeypatch.setitem(QUICK, "proposer", proposer)
+    monkeypatch.setattr(channels, "ROUND_PICTURES", channels.LEAST_PICTURES // 2)
     whole = exdet_trainer.train(synthetic_set, **QUICK).model.content.tobytes()
     monkeypatch.setattr(workers, "core_count", lambda: 3)
-    learn, checkpoint = run.Run.learn_descriptor, tmp_path / "state"
+    learn, checkpoint = run.Run.learn_round, tmp_path / "state"
 
     def stopping(self):
-        if self.rounds_done == 1:
+        if (self.proposer.rounds_done, self.rounds_done) == stop:
             raise KeyboardInterrupt
         learn(self)
 
     for resume in (False, True):
         with monkeypatch.context() as patch, pytest.raises(exdet_trainer.Interrupted):
-            patch.setattr(run.Run, "learn_descriptor", stopping)
+            patch.setattr(run.Run, "learn_round", stopping)
             exdet_trainer.train(synthetic_set, checkpoint=checkpoint, resume=resume, **QUICK)
     with pytest.raises(exdet.ExdetError, match="seed 0, not 1"):
         exdet_trainer.train(synthetic_set, checkpoint=checkpoint, resume=True, seed=1, **QUICK)
@@ -85,10 +89,11 @@ def test_the_seed_decides_the_file_whatever_the_cores_and_stops(synthetic_set, t
         exdet_trainer.train(synthetic_set, checkpoint=checkpoint, resume=True, **QUICK)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send one process a Ctrl-C")
 def test_ctrl_c_leaves_a_usable_model_and_spares_the_finished_one(synthetic_set, tmp_path):
     output = tmp_path / "m.exd"
     output.write_bytes(b"finished earlier")
-    command = [sys.executable, "-m", "exdet", "train", synthetic_set, "-o", output, "--effort", "0.1"]
+    command = [sys.executable, "-m", "exdet", "train", synthetic_set, "-o", output, "--effort", "0.1", "--force"]
     process = subprocess.Popen(
         command,
         stderr=subprocess.PIPE,
@@ -129,13 +134,15 @@ def test_labels_that_miss_their_objects_give_a_warning(synthetic_set, tmp_path):
     assert "learned next to nothing" in exdet_trainer.train(edited(synthetic_set, tmp_path, shuffle), **QUICK).verdict()
 
 
-def test_odd_boxes_do_not_stop_training(synthetic_set, tmp_path):
+@pytest.mark.parametrize("proposer", ["cascade", "channels"])
+def test_odd_boxes_do_not_stop_training(synthetic_set, tmp_path, proposer):
     def add_odd(coco):
         for box in ([5, 5, 4, 10], [-30, 200, 80, 80], [0, 100, 320, 6], [0, 0, 320, 240]):
             coco["annotations"].append({"id": len(coco["annotations"]), "image_id": 3, "category_id": 0, "bbox": box})
 
-    model = exdet_trainer.train(edited(synthetic_set, tmp_path, add_odd), **QUICK)
-    assert model.min_size > 40  # one tiny box does not make every frame slow
+    model = exdet_trainer.train(edited(synthetic_set, tmp_path, add_odd), proposer=proposer, **QUICK)
+    # One tiny box does not make every frame slow.
+    assert model.min_size > 40 if proposer == "cascade" else model.classifier.proposer.shrink > 1
     assert model.validation.ap50 > 0.7
 
 

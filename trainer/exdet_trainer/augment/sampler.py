@@ -1,6 +1,6 @@
 """Draw augmented images from the photos, each time varied in another way."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -10,8 +10,8 @@ import numpy as np
 from exdet_trainer.augment.image import LabelledImage
 from exdet_trainer.augment.transforms import degraded, mirrored, occlude, random_crop, trimmed
 from exdet_trainer.data import Photo
+from exdet_trainer.design.shapes import are_crops, is_crop
 from exdet_trainer.design.symmetry import Symmetry
-from exdet_trainer.geometry import areas
 
 MOSAIC_SIDE = 5  # tiles
 SMALL_AREA = 20_000  # photos up to this are kept decoded
@@ -22,7 +22,6 @@ MOST_ENLARGED, CROP_ROOM = 1.4, 1.3  # a magnified photo's limits: over its own 
 BACKGROUND_ZOOM, BACKGROUND_ENLARGED = (0.8, 2.5), 1.25  # its range, and the limit over its own size
 BACKGROUND_TURNED = 0.2  # backgrounds are safe any way round, but upright ones are the more typical
 DECODED_ENLARGED = 1.3  # decoding at a reduced size is so much faster that it is worth this much enlarging
-CROP_SHARE = 0.8  # a photo whose one box covers this much is a crop
 MOSAIC_CROPS = 0.3  # the share of a mosaic's tiles that hold one
 LEAST_AREA = 60_000
 MAX_IMAGE_AREA = 6_000_000  # a larger picture is used a part at a time
@@ -36,25 +35,29 @@ class ImageSpec:
     seed: int
 
 
-def is_crop(photo: Photo) -> bool:
-    return len(photo.boxes) == 1 and bool(areas(photo.boxes[0]) >= CROP_SHARE * photo.width * photo.height)
-
-
 class Sampler:
-    """Makes images from photos. They are `shrink` times smaller, give or take their random zoom."""
+    """Makes images from photos. They are `shrink(photo)` times smaller, give or take their random zoom.
 
-    def __init__(self, photos: Sequence[Photo], shrink: int, symmetry: Symmetry) -> None:
-        self.photos, self.shrink, self.symmetry = photos, shrink, symmetry
+    With `tiles_crops`, a photo that is all object becomes a tile of a mosaic.
+    """
+
+    def __init__(
+        self, photos: Sequence[Photo], shrink: Callable[[Photo], float], symmetry: Symmetry, tiles_crops: bool = True
+    ) -> None:
+        self.photos, self.shrink, self.symmetry, self.tiles_crops = photos, shrink, symmetry, tiles_crops
         self._read_small = lru_cache(1200)(Photo.read)  # a mosaic would otherwise spend its time opening files
-        self._crops = [index for index, photo in enumerate(photos) if is_crop(photo)]
+        self._crops = [index for index, photo in enumerate(photos) if self._is_tile(photo)]
         self._backgrounds = [index for index, photo in enumerate(photos) if not len(photo.boxes)]
         self._labelled = [index for index, photo in enumerate(photos) if len(photo.boxes)]
-        self.are_crops = 2 * len(self._crops) > len(self._labelled)
+        self.are_crops = tiles_crops and are_crops(photos)
         if self.are_crops:  # backgrounds no larger than the crops only appear among them
             crop_area = np.median([photos[index].width * photos[index].height for index in self._crops])
             self._alone = [i for i in self._backgrounds if photos[i].width * photos[i].height > 4 * crop_area]
         else:
             self._alone = self._backgrounds
+
+    def _is_tile(self, photo: Photo) -> bool:
+        return self.tiles_crops and is_crop(photo)
 
     def draw(self, area: float, rng: np.random.Generator) -> list[ImageSpec]:
         """Images of about this area in all. Photos with objects get at least half, however many the others."""
@@ -70,7 +73,7 @@ class Sampler:
     def area_for(self, objects: float) -> float:
         """The area of an epoch that holds about this many objects."""
         counts = [
-            (~self.photos[i].ignore).sum() * (MOSAIC_CROPS * MOSAIC_SIDE**2 if is_crop(self.photos[i]) else 1)
+            (~self.photos[i].ignore).sum() * (MOSAIC_CROPS * MOSAIC_SIDE**2 if self._is_tile(self.photos[i]) else 1)
             for i in self._labelled
         ]
         return sum(map(self._area, self._labelled)) * (2 if self._alone else 1) * objects / max(sum(counts), 1)
@@ -86,24 +89,26 @@ class Sampler:
     def _area(self, index: int) -> float:
         """An image's area, or more for a small one, whose fixed cost then counts."""
         photo = self.photos[index]
-        zoom = (MOSAIC_SIDE if is_crop(photo) else 1) / self.shrink if len(photo.boxes) else self._background_zoom(0.5)
+        tiles = MOSAIC_SIDE if self._is_tile(photo) else 1
+        zoom = tiles / self.shrink(photo) if len(photo.boxes) else self._background_zoom(photo, 0.5)
         return max(min(photo.width * photo.height * zoom**2, MAX_IMAGE_AREA), LEAST_AREA)
 
-    def _background_zoom(self, chance: float) -> float:
+    def _background_zoom(self, photo: Photo, chance: float) -> float:
         """A background is safe at any scale, and holds more windows at a finer one."""
-        low, high = BACKGROUND_ZOOM[0] / self.shrink, min(BACKGROUND_ZOOM[1] / self.shrink, BACKGROUND_ENLARGED)
+        shrink = self.shrink(photo)
+        low, high = BACKGROUND_ZOOM[0] / shrink, min(BACKGROUND_ZOOM[1] / shrink, max(BACKGROUND_ENLARGED, 1 / shrink))
         return low * (high / low) ** chance
 
     def _random_zoom(self, photo: Photo, rng: np.random.Generator) -> float:
         if not len(photo.boxes):
-            return self._background_zoom(rng.random())
-        return np.exp(rng.uniform(*LOG_ZOOM)) / self.shrink
+            return self._background_zoom(photo, rng.random())
+        return np.exp(rng.uniform(*LOG_ZOOM)) / self.shrink(photo)
 
     def make(self, spec: ImageSpec, varied: bool = True) -> LabelledImage:
         rng, photo = np.random.default_rng(spec.seed), self.photos[spec.photo]
         zoom = self._random_zoom(photo, rng)
-        zoom = zoom if varied else 1 / self.shrink
-        if is_crop(photo):
+        zoom = zoom if varied else 1 / self.shrink(photo)
+        if self._is_tile(photo):
             zoom = min(zoom, (MAX_IMAGE_AREA / (photo.width * photo.height)) ** 0.5 / MOSAIC_SIDE)
             image = self._mosaic(spec.photo, zoom, rng)
         else:

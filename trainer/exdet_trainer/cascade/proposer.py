@@ -1,12 +1,13 @@
 """The stump cascade as a `Proposer`: mine, learn a longer cascade, and again."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from exdet.layout import STUMPS_PER_STAGE
+from exdet.workspace import SMALLEST_CELL
 from exdet_export.cascade import VOTE_UNITS, Cascade, StumpCascades
 from exdet_export.classifier import Classifier
 from exdet_export.quantise import quantise
@@ -16,7 +17,9 @@ from exdet_trainer.cascade.scan import Scan
 from exdet_trainer.cascade.stumps import learn_cascade
 from exdet_trainer.cascade.thresholds import last_threshold, with_early_rejection, with_last_threshold
 from exdet_trainer.cascade.windows import OBJECT_CELLS, most_shrink, window_for
+from exdet_trainer.data import Photo
 from exdet_trainer.design.shapes import Design
+from exdet_trainer.geometry import sizes
 from exdet_trainer.mining.pool import SamplePool
 from exdet_trainer.mining.proposer import Proposals
 from exdet_trainer.options.settings import Settings
@@ -30,11 +33,14 @@ _CHECKPOINT_NAMES = {"stumps": "stumps", "floors": "reject_below", "zeros": "eve
 
 
 class CascadeProposer:
+    rounds, base_terms, tiles_crops = 1, "", True
+
     def __init__(self, design: Design, settings: Settings) -> None:
+        self.rounds_done = 0
         self._design, self._recall = design, settings.focus_recall
         windows = [window_for(anchor, settings.cells or OBJECT_CELLS) for anchor in design.anchors]
-        self.shrink = design.shrink(min(window.min_size for window in windows), min(map(most_shrink, windows)))
-        self.model = StumpCascades.untrained(windows, weight=WEIGHT, iou=PROPOSAL_IOU).scaled(1 / self.shrink)
+        self._shrink = design.shrink(min(window.min_size for window in windows), min(map(most_shrink, windows)))
+        self.model = StumpCascades.untrained(windows, weight=WEIGHT, iou=PROPOSAL_IOU).scaled(1 / self._shrink)
         self._windows = [cascade.window for cascade in self.model.cascades]
         self._stages = [max(round(stages * settings.sample_scale**0.5), 2) for stages in STAGES]
         self._stages += self._stages[-1:] * settings.is_thorough
@@ -45,21 +51,30 @@ class CascadeProposer:
         self.model = replace(self.model, cascades=cascades)
         self._runnable, self.is_usable = quantise(Classifier(["object"], self.model, self._design.patch)), True
 
-    def summary(self) -> str:
-        shapes = (f"{w.aspect:.2f}:1 from {w.min_size * self.shrink:.0f} px tall" for w in self._windows)
-        return f"shapes: {', '.join(shapes)}"
+    def shrink(self, photo: Photo) -> float:
+        return self._shrink
 
-    def seconds(self, epoch_area: float) -> float:
+    def out_of_reach(self, photos: Sequence[Photo]) -> float:
+        """The share of objects that have too few pixels for its cells."""
+        heights = np.concatenate([sizes(photo.boxes[~photo.ignore])[:, 1] for photo in photos])
+        return float(np.mean(heights < SMALLEST_CELL * min(window.object_height for window in self._windows)))
+
+    def summary(self) -> str:
+        shapes = (f"{w.aspect:.2f}:1 from {w.min_size * self._shrink:.0f} px tall" for w in self._windows)
+        return f"stump cascade, shapes: {', '.join(shapes)}"
+
+    def round_seconds(self, epoch_area: float) -> float:
         stumps = STUMPS_PER_STAGE * sum(self._stages) * len(self._windows)
         return SECONDS_PER_PIXEL * epoch_area * len(self._stages) + SECONDS_PER_STUMP * stumps
 
-    def learn(self, stream: ImageStream, rng: np.random.Generator) -> None:
+    def learn_round(self, stream: ImageStream, rng: np.random.Generator) -> None:
         kept: list[list[Samples]] = [[] for _ in self._windows]
         for stages in self._stages:
             mined = self._mine(stream, rng)
             kept = [[pooled([*old, *new], rng)] for old, new in zip(kept, mined, strict=True)]
             del mined  # boosting needs the memory
             self._use(self._boosted([samples for (samples,) in kept], stages, stream, rng))
+        self.rounds_done = 1
 
     def _mine(self, stream: ImageStream, rng: np.random.Generator, share: float = 1) -> list[tuple[Samples, ...]]:
         """For each window, its samples from each image. Negatives are random until there is a cascade to fool."""
@@ -81,7 +96,14 @@ class CascadeProposer:
         log_odds, positions = scan.workspace.proposals["score"] / VOTE_UNITS, int(scan.extents.prod(axis=1).sum())
         return Proposals(scan.boxes(*scan.proposed()), log_odds, scan.workspace.pyramid.copy(), positions)
 
-    def tighten(self, stream: ImageStream, mined: SamplePool, held_out: SamplePool, rng: np.random.Generator) -> None:
+    def finished(
+        self, stream: ImageStream, mined: SamplePool, held_out: SamplePool, rng: np.random.Generator
+    ) -> StumpCascades:
+        if not stream.sampler.are_crops:  # crops do not show how objects score in their real surroundings
+            self._tighten(stream, mined, held_out, rng)
+        return replace(self.model.scaled(self._shrink), frame_side=self._design.frame_side, finds_crowds=True)
+
+    def _tighten(self, stream: ImageStream, mined: SamplePool, held_out: SamplePool, rng: np.random.Generator) -> None:
         votes = last_threshold(mined, held_out, self._recall)
         self._use([with_last_threshold(cascade, votes) for cascade in self.model.cascades])
         cells = (
@@ -98,6 +120,7 @@ class CascadeProposer:
         }
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        self.rounds_done = 1
         self._use(
             [
                 Cascade(window, **{field: state[f"{name}{index}"] for name, field in _CHECKPOINT_NAMES.items()})

@@ -14,7 +14,7 @@ from exdet.outputs import is_checkpoint, is_model, is_report
 from exdet_trainer.adaptation import Adapted, adapt
 from exdet_trainer.data import add_data_arguments, load_dataset
 from exdet_trainer.options.methods import add_method_arguments
-from exdet_trainer.options.settings import Settings
+from exdet_trainer.options.settings import PROPOSERS, Settings
 from exdet_trainer.pipeline.trained import Interrupted, Trained
 from exdet_trainer.pipeline.training import train
 
@@ -38,12 +38,17 @@ def _add_tuning_arguments(parser: argparse.ArgumentParser) -> None:
     add("--false-alarms", type=float, metavar="N", help="set it to allow this many in a photo")
 
     add = parser.add_argument_group("choices that otherwise follow from the data").add_argument
+    add("--proposer", choices=PROPOSERS, help="what proposes boxes: the fast stump cascade, or learned channels")
+    add("--pretrained", action=argparse.BooleanOptionalAction, help="start from the base, or from these photos alone")
     add("--aspects", type=float, nargs="+", metavar="W/H", help="the shapes to scan, as width over height")
     add("--mirror", action=argparse.BooleanOptionalAction, help="learn from mirrored copies")
     add("--turn", action=argparse.BooleanOptionalAction, help="learn from copies rotated by quarter turns")
     add("--exemplars", type=int, metavar="N", help="the number of exemplars")
 
     add = parser.add_argument_group("lower these for a faster model").add_argument
+    add(
+        "--resolution", type=float, metavar="PX", help="learned channels see about PX by PX pixels (usually 224 to 384)"
+    )
     add("--cells", type=float, metavar="N", help="an object's area in the cascade's cells (default: 52)")
     add("--focus-recall", type=float, metavar="SHARE", help="the share of objects to be proposed (default: 0.97)")
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from exdet.rules import LONGEST_FRAME
 from exdet_trainer.data.pictures.decoding import read_picture, shrunk
 from exdet_trainer.data.pictures.video import read_frame
 
@@ -25,6 +26,12 @@ class Photo:
     upright: bool = True  # whether EXIF rotation is applied
     thumbnail: bytes = field(default=b"", repr=False)  # for finding near-duplicates
     model_labelled: bool = False  # whether a model drew the boxes, and nobody has confirmed them
+
+    @property
+    def side(self) -> float:
+        """That of a square with its area, as the runtime reckons it when it scales a model's sizes."""
+        short, long = sorted((self.width, self.height))
+        return (short * min(long, LONGEST_FRAME * short)) ** 0.5
 
     def read(self, shrink: int = 1) -> np.ndarray:
         """A new uint8 BGR array, with sides divided by `shrink` (1, 2, 4 or 8) and rounded up. Thread-safe."""

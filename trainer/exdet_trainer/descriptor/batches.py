@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from exdet.model import Model
-from exdet_export.classifier import INPUT_CENTRE, INPUT_UNITS
+from exdet_export.network import INPUT_CENTRE, INPUT_UNITS
 from exdet_trainer.design.symmetry import Symmetry
 from exdet_trainer.geometry import iou
 from exdet_trainer.mining.matching import POSITIVE_IOU

@@ -1,25 +1,32 @@
 """Train the descriptor through a linear head that tells the classes from background and regresses the box."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 import numpy as np
 
 from exdet.model import Model
 from exdet.parallel import Map
-from exdet_export.classifier import ConvLayer, Patch
-from exdet_export.quantise import descriptor_scales
+from exdet_export.classifier import Patch
+from exdet_export.layers import CalibratedNetwork, Range
+from exdet_export.network import Layer, Network, fan_in
 from exdet_trainer.descriptor.batches import Batches, draw_batches, fill_inputs
-from exdet_trainer.descriptor.network import Network, Shape
-from exdet_trainer.descriptor.optimiser import State, rate_factors
 from exdet_trainer.design.symmetry import Symmetry
 from exdet_trainer.mining.pool import SamplePool
+from exdet_trainer.network.calibration import measure_ranges
+from exdet_trainer.network.optimiser import Optimiser, adam_direction, rate_factors
+from exdet_trainer.network.parameters import Parameters
+from exdet_trainer.network.statistics import measure
+from exdet_trainer.network.tensors import Tensors
 
-SHALLOW = (Shape(2, 1, 0, 32), Shape(3, 2, 0, 32), Shape(3, 2, 0, 48), Shape(3, 1, 1, 32))
-DEEP = (*SHALLOW[:2], Shape(3, 1, 1, 32), *SHALLOW[2:])  # better, given the time to train it
+SHALLOW = (Layer(0, 32, 2), Layer(1, 32, 3, 2), Layer(2, 48, 3, 2), Layer(3, 32, 3, padding=1))
+# Better, given the time to train it.
+DEEP = (*SHALLOW[:2], Layer(2, 32, 3, padding=1), Layer(3, 48, 3, 2), Layer(4, 32, 3, padding=1))
 PARTS, PART = 2, 48  # a step's patches come in fixed parts, so that the result does not depend on the cores
 BATCH = PARTS * PART
-CALIBRATION_PATCHES = 6 * PART  # on which the ranges for quantising are measured
+MEASURED_PARTS = 8  # on which the optimiser is adjusted, and the ranges for quantising are measured
+ADJUSTED_EVERY = 150  # steps
+RATE, HEAD_RATE, HEAD_DECAY = 0.01, 0.002, 0.3
 DROPOUT = 0.15
 LABEL_SMOOTHING = 0.01
 BOX_UNITS, BOX_LOSS_WEIGHT = 0.1, 0.15
@@ -27,16 +34,17 @@ BOX_UNITS, BOX_LOSS_WEIGHT = 0.1, 0.15
 
 class Learner:
     def __init__(
-        self, patch: Patch, shapes: tuple[Shape, ...], classes: int, symmetry: Symmetry, rng: np.random.Generator
+        self, patch: Patch, layers: tuple[Layer, ...], classes: int, symmetry: Symmetry, rng: np.random.Generator
     ) -> None:
-        self._symmetry = symmetry
-        self._networks = [Network(patch, shapes, PART) for _ in range(PARTS)]
-        self._shapes, self._classes, parameters = shapes, classes, []
-        for layer in self._networks[0].layers:
-            weights = rng.normal(0, np.sqrt(2 / layer.fan_in), (layer.fan_in, layer.shape.outputs))
-            parameters += [weights, np.zeros(layer.shape.outputs)]
-        parameters += [np.zeros((self._networks[0].layers[-1].outputs[0].size, classes + 4)), np.zeros(classes + 4)]
-        self.state = State.starting_at([values.astype(np.float32) for values in parameters])
+        self._classes, self._symmetry = classes, symmetry
+        shapes = [(fan_in(layers, layer), layer.outputs) for layer in layers]
+        weights = [rng.normal(0, np.sqrt(2 / shape[0]), shape) for shape in shapes]
+        self._parameters = Parameters(Network(layers, weights, [np.zeros(shape[1]) for shape in shapes]))
+        self._optimiser = Optimiser(self._parameters, [RATE] * len(layers), outputs=())
+        self._tensors = [Tensors(self._parameters, PART, patch.height // 2, patch.width // 2) for _ in range(PARTS)]
+        # The head's weights and biases, then Adam's running means of their gradients, and of the squares.
+        self._head = np.zeros((3, self._tensors[0].values[-1][0].size + 1, classes + 4), np.float32)
+        self.layers: CalibratedNetwork | None = None  # as they were after the last whole call of `train`
 
     def train(
         self,
@@ -48,85 +56,97 @@ class Learner:
         rng: np.random.Generator,
         map_: Map,
         tick: Callable[[], object],
-    ) -> list[ConvLayer]:
+    ) -> None:
         """Take these `steps` of `total_steps`. `hardness` weights the hard negatives in the draw."""
         drawn = draw_batches(model, pool, hardness, len(steps) * BATCH, self._symmetry, rng)
-        factors = rate_factors(np.array(steps), total_steps)
-        if not self.state.steps:
-            self._whiten(pool.patches(model, drawn.samples[:PART]))
-        rngs = rng.spawn(PARTS)
-        for step, factor in enumerate(factors.tolist()):
+        measured = pool.patches(model, np.resize(drawn.samples, MEASURED_PARTS * PART))
+        if not self._optimiser.steps:
+            self._whiten(measured, rng)
+        rngs, (head, mean, square) = rng.spawn(PARTS), self._head
+        for step, factor in enumerate(rate_factors(np.array(steps), total_steps).tolist()):
+            if step % ADJUSTED_EVERY == 0:
+                self._optimiser.adjust(measure(self._parameters.network, self._passes(measured), rng))
             parts = map_(partial(self._gradients, model, pool, drawn, rngs, step), range(PARTS))
-            self.state.step([np.sum(each, axis=0) for each in zip(*parts, strict=True)], factor)
+            of_layers, of_head = (np.sum(each, axis=0) for each in zip(*parts, strict=True))
+            self._optimiser.step(of_layers, factor, map)
+            head[:-1] *= 1 - factor * HEAD_RATE * HEAD_DECAY
+            head -= factor * HEAD_RATE * adam_direction(of_head, mean, square, self._optimiser.steps)
             tick()
-        return self.layers(self._ranges(pool.patches(model, np.resize(drawn.samples, CALIBRATION_PATCHES))))
+        self._keep(measure_ranges(self._parameters.layers, self._passes(measured)))
 
-    def _whiten(self, patches: np.ndarray) -> None:
+    def logits(self, descriptors: np.ndarray) -> np.ndarray:
+        """The head's opinion of the descriptors that `layers` give, for each class against background."""
+        return descriptors @ self._kept_head[:-1] + self._kept_head[-1]
+
+    def state(self) -> dict[str, np.ndarray]:
+        """All that `restore` needs."""
+        ranges = self.layers.outputs if self.layers else []
+        return self._arrays() | {f"ranges{index}": np.array([own.mean, own.high]) for index, own in enumerate(ranges)}
+
+    def restore(self, state: Mapping[str, np.ndarray], steps: int) -> None:
+        for name, values in self._arrays().items():
+            values[:] = state[name]
+        self._optimiser.steps = steps
+        self._parameters.transpose_all()
+        if steps:
+            pairs = (state[f"ranges{index}"] for index in range(len(self._parameters.layers)))
+            self._keep([Range(np.zeros_like(high), high, mean) for mean, high in pairs])
+
+    @property
+    def steps(self) -> int:
+        return self._optimiser.steps
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        """By their names in a checkpoint. They are not copies."""
+        flats = self._parameters.flat, self._optimiser.means, self._optimiser.squares
+        arrays: dict[str, np.ndarray] = {}
+        for kind, flat, head in zip(("parameters", "means", "squares"), flats, self._head, strict=True):
+            parts = [*self._parameters.parts(flat), head[:-1], head[-1]]
+            arrays |= {f"{kind}{index}": part for index, part in enumerate(parts)}
+        return arrays
+
+    def _keep(self, ranges: list[Range]) -> None:
+        self.layers = CalibratedNetwork(self._parameters.viewed(self._parameters.flat.copy()), ranges)
+        head = self._head[0, :, : self._classes]
+        scales = np.append(np.resize(self.layers.ranges[-1].scale, len(head) - 1), 1)
+        self._kept_head = (head / scales[:, None]).astype(np.float32)
+
+    def _passes(self, patches: np.ndarray) -> Iterator[Tensors]:
+        tensors = self._tensors[0]
+        for part in patches.reshape(-1, *tensors.values[0].shape):
+            fill_inputs(tensors.values[0], part.copy(), np.random.default_rng(0))
+            tensors.forward()
+            yield tensors
+
+    def _whiten(self, patches: np.ndarray, rng: np.random.Generator) -> None:
         """Start the first filters as the patches' principal directions, each with both signs, at like strength."""
-        network, weights = self._networks[0], self.state.parameters[0]
-        fill_inputs(network.inputs, patches, np.random.default_rng(0))
-        windows = network.layers[0].windows().astype(float)
+        weights = self._parameters.network.weights[0]
+        windows = next(self._passes(patches)).windows(0, 1 << 20, rng).astype(float)
         variances, directions = np.linalg.eigh(windows.T @ windows / len(windows))
-        half = weights.shape[1] // 2
-        strongest = (directions / np.sqrt(np.maximum(variances, 0) + 0.05))[:, : -half - 1 : -1]
+        strongest = (directions / np.sqrt(np.maximum(variances, 0) + 0.05))[:, : -weights.shape[1] // 2 - 1 : -1]
         weights[:] = np.c_[strongest, -strongest]
 
     def _gradients(
         self, model: Model, pool: SamplePool, drawn: Batches, rngs: list[np.random.Generator], step: int, part: int
-    ) -> list[np.ndarray]:
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The layers' and the head's."""
         rows = slice((step * PARTS + part) * PART, (step * PARTS + part + 1) * PART)
-        network, rng, samples, classes = self._networks[part], rngs[part], drawn.samples[rows], self._classes
-        *filters, head, offsets = self.state.parameters
-        fill_inputs(network.inputs, pool.patches(model, samples, drawn.poses[rows]), rng)
-        descriptors = network.forward(filters)
-        kept = (rng.random(descriptors.shape, np.float32) >= DROPOUT) * np.float32(1 / (1 - DROPOUT))
-        descriptors = descriptors * kept
+        tensors, rng, samples, classes = self._tensors[part], rngs[part], drawn.samples[rows], self._classes
+        head, offsets = self._head[0, :-1], self._head[0, -1]
+        fill_inputs(tensors.values[0], pool.patches(model, samples, drawn.poses[rows]), rng)
+        tensors.forward()
+        kept = (rng.random((PART, len(head)), np.float32) >= DROPOUT) * np.float32(1 / (1 - DROPOUT))
+        descriptors = tensors.values[-1].reshape(PART, -1) * kept
         outputs = descriptors @ head + offsets
         errors = np.empty_like(outputs)
-        truth = (samples["class_id"][:, None] == np.arange(classes)) * (1 - LABEL_SMOOTHING) + LABEL_SMOOTHING / (
-            classes + 1
-        )
+        is_true = samples["class_id"][:, None] == np.arange(classes)
+        truth = is_true * (1 - LABEL_SMOOTHING) + LABEL_SMOOTHING / (classes + 1)
         errors[:, :classes] = (_probabilities(outputs[:, :classes]) - truth) * drawn.weights[rows, None]
         misplaced = np.clip(outputs[:, classes:] - drawn.box_deltas[rows] / BOX_UNITS, -1, 1)
         errors[:, classes:] = BOX_LOSS_WEIGHT * misplaced * (samples["class_id"][:, None] >= 0)
-        return [*network.backward(filters, (errors @ head.T) * kept), descriptors.T @ errors, errors.sum(axis=0)]
-
-    def _ranges(self, patches: np.ndarray) -> list[np.ndarray]:
-        """Each layer's `max_magnitude` and `max_activation` on these patches."""
-        network, parameters = self._networks[0], self.state.parameters
-        ranges = [np.zeros((2, shape.outputs)) for shape in self._shapes]
-        for part in patches.reshape(-1, *network.inputs.shape):
-            fill_inputs(network.inputs, part, np.random.default_rng(0))
-            network.forward(parameters)
-            for index, layer in enumerate(network.layers):
-                responses = layer.windows() @ parameters[2 * index] + parameters[2 * index + 1]
-                ranges[index] = np.maximum(ranges[index], [np.abs(responses).max(axis=0), responses.max(axis=0)])
-        for _, max_activation in ranges:  # a channel that seldom fires would otherwise be scaled up into noise
-            np.maximum(max_activation, max_activation.mean() / 2, out=max_activation)
-        return ranges
-
-    def layers(self, ranges: list[np.ndarray]) -> list[ConvLayer]:
-        """The layers as they stand. `logits` keeps to the head that goes with them, though training may go on."""
-        parameters = self.state.parameters
-        self._head = [values[..., : self._classes].copy() for values in parameters[-2:]]
-        return [
-            ConvLayer(
-                weights.reshape(shape.kernel, shape.kernel, -1, shape.outputs).copy(),
-                biases.copy(),
-                shape.stride,
-                shape.padding,
-                *limits,
-            )
-            for shape, weights, biases, limits in zip(
-                self._shapes, parameters[::2], parameters[1::2], ranges, strict=False
-            )
-        ]
-
-    def logits(self, layers: list[ConvLayer], descriptors: np.ndarray) -> np.ndarray:
-        """The head's opinion of the runtime's descriptors, for each class against background."""
-        head, offsets = self._head
-        scales = np.resize(descriptor_scales(layers), len(head)).astype(np.float32)
-        return descriptors @ (head / scales[:, None]) + offsets
+        tensors.gradients[-1][:] = (errors @ head.T * kept).reshape(tensors.values[-1].shape)
+        tensors.backward(of_layers := self._parameters.zeros())
+        return of_layers, np.vstack([descriptors.T @ errors, errors.sum(axis=0)])
 
 
 def _probabilities(logits: np.ndarray) -> np.ndarray:

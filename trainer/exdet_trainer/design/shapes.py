@@ -26,6 +26,7 @@ OBJECT_SHARE = 0.8  # of a patch's side; the rest is context
 PATCH_UPSAMPLING = 1.25  # the most by which the smallest object may have to be enlarged to fill a patch
 NMS_QUANTILE, NMS_MARGIN = 0.96, 0.05  # suppression starts this far over the overlap of nearly all labelled objects
 NMS_IOU_RANGE, NMS_CONTAINMENT_RANGE = (0.42, 0.6), (0.65, 1.0)  # lower loses neighbours, and higher leaves duplicates
+CROP_SHARE = 0.8  # a photo whose one box covers this much is a crop
 NMS_PHOTOS, NMS_BOXES = 2000, 500  # looked at, and in each
 
 
@@ -44,11 +45,20 @@ class Design:
     patch: Patch
     nms_iou: float
     nms_containment: float
+    frame_side: int  # the root of the area of the frames that the anchors' sizes suit; 0 if they hold in any
 
     def shrink(self, min_size: float, most: float) -> int:
         """The power of two, up to `most`, by which photos can be reduced while objects of `min_size` fill a patch."""
         inner = self.patch.height - 2 * self.patch.margin_y
         return 1 << max(math.floor(math.log2(min(most, min_size / inner * PATCH_UPSAMPLING))), 0)
+
+
+def is_crop(photo: Photo) -> bool:
+    return len(photo.boxes) == 1 and bool(areas(photo.boxes[0]) >= CROP_SHARE * photo.width * photo.height)
+
+
+def are_crops(photos: Sequence[Photo]) -> bool:
+    return 2 * sum(map(is_crop, photos)) > sum(len(photo.boxes) > 0 for photo in photos)
 
 
 def design_for(photos: Sequence[Photo], min_size: float | None = None, aspects: Sequence[float] = ()) -> Design:
@@ -67,7 +77,17 @@ def design_for(photos: Sequence[Photo], min_size: float | None = None, aspects: 
             least = float(np.quantile(own, SMALLEST_QUANTILE, method="higher"))
             anchors.append(Anchor(math.exp(centre), least if min_size is None else min_size, group))
     patch = _patch(math.exp(np.median(shapes)), len(set(class_ids.tolist())))
-    return Design(anchors, patch, *_nms_limits(photos))
+    return Design(anchors, patch, *_nms_limits(photos), 0 if min_size or are_crops(photos) else _frame_side(photos))
+
+
+def _frame_side(photos: Sequence[Photo]) -> int:
+    """That in which the smallest objects, in pixels, are as small a part as the smallest are of their own photos."""
+    heights = [sizes(photo.boxes[~photo.ignore])[:, 1] for photo in photos]
+    shares = [own / photo.side for own, photo in zip(heights, photos, strict=True)]
+    least, least_share = (
+        np.quantile(np.concatenate(each), SMALLEST_QUANTILE, method="higher") for each in (heights, shares)
+    )
+    return max(round(least / least_share), 1)
 
 
 def _size_groups(scales: np.ndarray, class_ids: np.ndarray) -> list[list[int]]:

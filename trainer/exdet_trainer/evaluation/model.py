@@ -1,6 +1,7 @@
 """Running a model over labelled photos and scoring it."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,4 +80,13 @@ def evaluate_model(
     evaluation = evaluate(
         dataset.photos, detections, dataset.class_names, aspect=aspect, min_height=min_height, calibrate=calibrate
     )
-    return ModelEvaluation(evaluation, dataset, detector.threshold, min_size or detector.min_size, max_size)
+    searched = min_size or usual_min_size(detector, dataset.photos)
+    return ModelEvaluation(evaluation, dataset, detector.threshold, searched, max_size)
+
+
+def usual_min_size(detector: Any, photos: Sequence[Photo]) -> int:
+    """The least height that it searches by default in the photo of median size."""
+    if not photos or not isinstance(detector, exdet.Detector):
+        return detector.min_size
+    photo = sorted(photos, key=lambda photo: photo.side)[len(photos) // 2]
+    return detector.for_frames(photo.width, photo.height).min_size

@@ -3,9 +3,9 @@
 import numpy as np
 
 from exdet.kernels.descriptor.describe import describe, grid_bytes
-from exdet.kernels.descriptor.patch import cut_patch
 from exdet.kernels.exemplars import distance, run_stages
 from exdet.kernels.language import Bytes, Int32s, Int64s, Words, kernel
+from exdet.kernels.patch import cut_patch
 from exdet.kernels.records import Measures, Poses, header_of
 from exdet.kernels.vectors import load, store
 from exdet.layout import PATCH_DEPTH, REGION_BYTES

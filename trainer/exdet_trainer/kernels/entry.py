@@ -9,7 +9,7 @@ from exdet_trainer.kernels.batches import (
     scratch_bytes,
 )
 from exdet_trainer.kernels.histograms import sum_by_bin
-from exdet_trainer.kernels.products import multiply, pass_active
+from exdet_trainer.kernels.network.passes import run_backward, run_forward
 
 EXPORTS = (
     scratch_bytes,
@@ -19,6 +19,6 @@ EXPORTS = (
     measure_regions,
     score_descriptors,
     sum_by_bin,
-    multiply,
-    pass_active,
+    run_forward,
+    run_backward,
 )

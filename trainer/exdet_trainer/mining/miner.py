@@ -30,7 +30,7 @@ def mine_held_out(
     proposer: Proposer, stream: ImageStream, photos: Sequence[Photo], rng: np.random.Generator
 ) -> SamplePool:
     """From these photos, at the stream's scale but not augmented."""
-    sampler = Sampler(photos, stream.sampler.shrink, stream.sampler.symmetry)
+    sampler = Sampler(photos, stream.sampler.shrink, stream.sampler.symmetry, stream.sampler.tiles_crops)
 
     def one(spec: ImageSpec) -> SamplePool:
         return mine_image(proposer, sampler.make(spec, varied=False), HELD_OUT_NEGATIVES, np.random.default_rng(0))

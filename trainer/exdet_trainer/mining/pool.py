@@ -72,6 +72,13 @@ def best_per_object(positives: np.ndarray, scores: np.ndarray) -> np.ndarray:
     ]
 
 
+def average_precision(found: np.ndarray, false: np.ndarray, objects: int) -> float:
+    """From the scores of the objects that were found, and those of the false proposals."""
+    found, hits = np.sort(found)[::-1], np.arange(1, len(found) + 1)
+    precision = hits / (hits + len(false) - np.searchsorted(np.sort(false), found))
+    return float(np.maximum.accumulate(precision[::-1]).sum() / max(objects, 1))
+
+
 def jittered(samples: np.ndarray, spread: float | np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Copies whose boxes are off by about the share `spread` in place, size and shape."""
     samples, boxes = samples.copy(), samples["box"]

@@ -8,6 +8,7 @@ import numpy as np
 
 from exdet_export.classifier import ProposerModel
 from exdet_trainer.augment.stream import ImageStream
+from exdet_trainer.data import Photo
 from exdet_trainer.mining.pool import SamplePool
 
 
@@ -22,33 +23,40 @@ class Proposals:
 
 
 class Proposer(Protocol):
-    shrink: int  # augmented images are this many times smaller than the photos
+    rounds: int  # of learning, each followed by a checkpoint
+    rounds_done: int
+    base_terms: str  # what it started from, and on what terms; empty if from nothing
+    tiles_crops: bool  # whether a photo that is all object is set among others, to give it surroundings
 
     @property
     def model(self) -> ProposerModel:
-        """As it stands, in the pixels of the augmented images."""
+        """As it stands, in the pixels of the augmented images. It is lenient, so that mining finds hard negatives."""
 
     @property
     def is_usable(self) -> bool:
-        """Whether it proposes anything yet. That may be so before `learn` ends."""
+        """Whether it proposes anything yet. That may be so before its first round ends."""
+
+    def shrink(self, photo: Photo) -> float:
+        """Augmented images are about this many times smaller than the photo."""
 
     def summary(self) -> str:
         """What it searches for, in the photos' pixels."""
 
-    def seconds(self, epoch_area: float) -> float:
-        """Roughly what `learn` takes on one core, and reports to the stream's progress."""
+    def round_seconds(self, epoch_area: float) -> float:
+        """Roughly what a round takes on one core, and reports to the stream's progress."""
 
-    def learn(self, stream: ImageStream, rng: np.random.Generator) -> None:
-        """Leave it lenient, so that mining finds many hard negatives."""
+    def learn_round(self, stream: ImageStream, rng: np.random.Generator) -> None: ...
 
     def propose(self, pixels: np.ndarray) -> Proposals:
         """Several threads call this at once."""
 
-    def tighten(self, stream: ImageStream, mined: SamplePool, held_out: SamplePool, rng: np.random.Generator) -> None:
-        """After the last mining: propose as little as loses few objects."""
+    def finished(
+        self, stream: ImageStream, mined: SamplePool, held_out: SamplePool, rng: np.random.Generator
+    ) -> ProposerModel:
+        """After the last mining: in the photos' pixels, and proposing as little as loses few objects."""
 
     def state(self) -> dict[str, np.ndarray]:
-        """All that `learn` found, for a checkpoint."""
+        """All that its rounds found, for a checkpoint."""
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
-        """In place of `learn`. The mapping has other arrays too."""
+        """In place of those rounds. The mapping has other arrays too."""

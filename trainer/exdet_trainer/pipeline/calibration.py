@@ -11,7 +11,6 @@ from exdet_export.classifier import Classifier, sigmoid
 from exdet_export.quantise import quantise
 from exdet_trainer.data import Photo
 from exdet_trainer.evaluation import Evaluation, Outcome, evaluate
-from exdet_trainer.mining.matching import SIZE_SLACK
 from exdet_trainer.workers import threads_for
 
 # A false alarm that outscores this share of the hits, and these log-odds, is likely an object that has no label.
@@ -28,7 +27,7 @@ _PLAIN_SLOPE = 0.125  # keeps confidence far from 0 and 1, so that scores can be
 def measured(detector: Detector, photos: Sequence[Photo]) -> Evaluation:
     with ordered_map(threads_for(photos)) as map_:
         found = list(map_(lambda photo: detector(photo.read(), threshold=0), photos))
-    return evaluate(photos, found, detector.class_names, min_height=SIZE_SLACK * detector.min_size)
+    return evaluate(photos, found, detector.class_names)
 
 
 def calibrated(classifier: Classifier, photos: Sequence[Photo]) -> Classifier:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -211,5 +210,5 @@ def _with_descriptor(
     model, pool, steps = quantise(classifier), training_set.pool, max(round(STEPS * settings.effort), 1)
     symmetry = Symmetry(mirror=bool(settings.mirror), turn=False)
     learner = Learner(classifier.patch, SHALLOW, len(classifier.class_names), symmetry, rng)
-    layers = learner.train(model, pool, np.ones(len(pool.hard_negatives)), range(steps), steps, rng, map_, _ignore)
-    return replace(classifier, layers=layers), replace(training_set, teacher=partial(learner.logits, layers))
+    learner.train(model, pool, np.ones(len(pool.hard_negatives)), range(steps), steps, rng, map_, _ignore)
+    return replace(classifier, layers=learner.layers), replace(training_set, teacher=learner.logits)

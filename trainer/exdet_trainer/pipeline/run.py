@@ -8,7 +8,7 @@ import numpy as np
 
 from exdet.errors import ExdetError
 from exdet.parallel import Map
-from exdet_export.classifier import Classifier, ConvLayer, sigmoid
+from exdet_export.classifier import Classifier, sigmoid
 from exdet_export.quantise import quantise
 from exdet_trainer.augment.sampler import Sampler
 from exdet_trainer.augment.stream import ImageStream
@@ -18,7 +18,7 @@ from exdet_trainer.design.shapes import Design
 from exdet_trainer.design.symmetry import Symmetry
 from exdet_trainer.exemplars.stages import TrainingSet, learn_stages
 from exdet_trainer.mining.miner import mine_epoch, mine_held_out
-from exdet_trainer.mining.pool import SamplePool, best_per_object, in_batches, pyramid_buffer
+from exdet_trainer.mining.pool import SamplePool, average_precision, best_per_object, in_batches, pyramid_buffer
 from exdet_trainer.mining.proposer import Proposer
 from exdet_trainer.options.settings import Settings
 from exdet_trainer.pipeline.schedule import HURRIED_PHOTOS, SECONDS_PER_EXEMPLAR, Schedule
@@ -31,7 +31,7 @@ BASE_MEGABYTES = 300
 
 
 class Run:
-    """Sizes here are in the pixels of the augmented images, which are `proposer.shrink` times smaller than photos."""
+    """Sizes here are in the pixels of the augmented images, which the proposer has shrunk."""
 
     def __init__(
         self,
@@ -47,12 +47,12 @@ class Run:
     ) -> None:
         self.photos, self.held_out, self.class_names, self.design = photos, held_out, class_names, design
         self.symmetry, self.proposer, self.settings = symmetry, proposer, settings
-        self._map, self._progress, self._sampler = map_, progress, Sampler(photos, proposer.shrink, symmetry)
+        self._map, self._progress = map_, progress
+        self._sampler = Sampler(photos, proposer.shrink, symmetry, proposer.tiles_crops)
         self.schedule = Schedule.of(settings, self._sampler, design.patch, len(class_names))
         shapes = DEEP if settings.is_thorough else SHALLOW
         self.learner = Learner(design.patch, shapes, len(class_names), symmetry, self._rng("filters"))
-        self.layers: list[ConvLayer] = []
-        self.has_proposer, self.rounds_done = False, 0
+        self.rounds_done = 0
         self._buffer = pyramid_buffer(self.schedule.epoch_area)
 
     @property
@@ -62,7 +62,7 @@ class Run:
             self.class_names,
             self.proposer.model,
             self.design.patch,
-            self.layers,
+            self.learner.layers,
             rescore_from=RESCORE_FROM,
             rescore_mirrored=self.symmetry.mirror,
             nms_iou=self.design.nms_iou,
@@ -75,29 +75,39 @@ class Run:
 
     def seconds(self) -> tuple[float, float]:
         """The whole run's, and those of what is done."""
-        schedule, first = self.schedule, self.proposer.seconds(self.schedule.epoch_area)
-        whole = first + schedule.rounds * schedule.round_seconds + schedule.final_seconds
-        return whole, self.has_proposer * first + self.rounds_done * schedule.round_seconds
+        schedule, proposer = self.schedule, self.proposer
+        each = proposer.round_seconds(schedule.epoch_area), schedule.round_seconds
+        whole = np.dot(each, (proposer.rounds, schedule.rounds)) + schedule.final_seconds
+        return whole, np.dot(each, (proposer.rounds_done, self.rounds_done))
 
-    def learn_proposer(self) -> None:
-        self._progress.enter("focus of attention")
-        self.proposer.learn(self._stream, self._rng("focus"))
-        self.has_proposer = True
+    @property
+    def has_rounds_left(self) -> bool:
+        return self.proposer.rounds_done < self.proposer.rounds or self.rounds_done < self.schedule.rounds
 
-    def learn_descriptor(self) -> None:
-        """One round."""
+    @property
+    def next_round(self) -> str:
+        return (
+            f"round {self.proposer.rounds_done + self.rounds_done + 1} of {self.proposer.rounds + self.schedule.rounds}"
+        )
+
+    def learn_round(self) -> None:
+        """The proposer's next, or else the descriptor's."""
+        proposer = self.proposer
+        if proposer.rounds_done < proposer.rounds:
+            proposer.learn_round(self._stream, self._rng("focus", proposer.rounds_done))
+            vars(self).pop("held_out_pool", None)
+        else:
+            self._learn_descriptor()
+
+    def _learn_descriptor(self) -> None:
         schedule, rng = self.schedule, self._rng("descriptor", self.rounds_done)
-        name = f"round {self.rounds_done + 1} of {schedule.rounds}"
-        self._progress.enter(name)
         pool, log_odds = self._without_doubtful(self._mine(rng))
         hardness = LEAST_HARDNESS + np.sqrt(sigmoid(log_odds))
         tick = partial(self._progress.advance, schedule.step_seconds)
         model, total = quantise(self.classifier), schedule.rounds * schedule.steps
         steps = range(self.rounds_done * schedule.steps, (self.rounds_done + 1) * schedule.steps)
-        self.layers = self.learner.train(model, pool, hardness, steps, total, rng, self._map, tick)
+        self.learner.train(model, pool, hardness, steps, total, rng, self._map, tick)
         self.rounds_done += 1
-        if len(self._held_out_pool.objects):
-            self._progress.say(f"{name}: locates {self._recall():.0%} of held-out objects, one false alarm a photo")
 
     def finish(self) -> Classifier:
         """Learn the exemplar stages and tighten the proposer. The result is in the photos' pixels."""
@@ -107,39 +117,34 @@ class Run:
         pool, log_odds = self._without_doubtful(mined)
         training_set = TrainingSet(
             replace(pool, hard_negatives=pool.hard_negatives[np.argsort(-log_odds, kind="stable")]),
-            self._held_out_pool,
+            self.held_out_pool,
             self.photos,
-            teacher=partial(self.learner.logits, self.layers) if self.layers else None,
+            teacher=self.learner.logits if self.learner.layers else None,
             exemplars=schedule.exemplars,
             scale=schedule.sample_scale,
             has_views=len(self.design.anchors) > len(self.class_names),
         )
         tick = partial(self._progress.advance, SECONDS_PER_EXEMPLAR)
         classifier = learn_stages(self.classifier, training_set, self.settings, rng, self._map, tick)
-        if not self._sampler.are_crops:  # crops do not show how objects score in their real surroundings
-            self.proposer.tighten(self._stream, mined, self._held_out_pool, self._rng("floors"))
-        return replace(classifier, proposer=self.proposer.model.scaled(self.proposer.shrink))
+        proposer = self.proposer.finished(self._stream, mined, self.held_out_pool, self._rng("floors"))
+        return replace(classifier, proposer=proposer)
 
     def hurry(self, progress: Progress) -> None:
         """Make `finish` short, and give it a descriptor if there is none yet."""
         self._progress, self.schedule = progress, self.schedule.hurried(self.rounds_done)
         if self.rounds_done < self.schedule.rounds:
-            self.learn_descriptor()
+            self._learn_descriptor()
         self.held_out = self.held_out[:: len(self.held_out) // HURRIED_PHOTOS + 1]
 
     def state(self) -> dict[str, np.ndarray]:
         """Between rounds, all that `restore` needs."""
-        counts = np.array([self.rounds_done, self.learner.state.steps])
-        ranges = {f"ranges{i}": np.array([c.max_magnitude, c.max_activation]) for i, c in enumerate(self.layers)}
-        return {"counts": counts, **self.proposer.state(), **self.learner.state.arrays(), **ranges}
+        counts = np.array([self.rounds_done, self.learner.steps])
+        return {"counts": counts, **self.proposer.state(), **self.learner.state()}
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         self.proposer.restore(state)
-        self.has_proposer = True
-        self.rounds_done, self.learner.state.steps = state["counts"].tolist()
-        for name, values in self.learner.state.arrays().items():
-            values[:] = state[name]
-        self.layers = self.learner.layers([state[name] for name in state if name.startswith("ranges")])
+        self.rounds_done, steps = state["counts"].tolist()
+        self.learner.restore(state, steps)
 
     def _rng(self, purpose: str, number: int = 0) -> np.random.Generator:
         """Each step has a stream of its own, so a resumed run draws what an unbroken one would.
@@ -156,22 +161,22 @@ class Run:
     def _mine(self, rng: np.random.Generator) -> SamplePool:
         pool = mine_epoch(self.proposer, self._stream, self._buffer, rng)
         if not len(pool.objects):
-            least = self.proposer.model.scaled(self.proposer.shrink).min_size
+            least = round(self.proposer.model.min_size * self.proposer.shrink(self.photos[0]))
             raise ExdetError(f"no labelled object is {least} px tall or more; lower --min-size, or use larger photos")
         return pool
 
     @cached_property
-    def _held_out_pool(self) -> SamplePool:
+    def held_out_pool(self) -> SamplePool:
         return mine_held_out(self.proposer, self._stream, self.held_out, self._rng("held out"))
 
     def _log_odds(self, pool: SamplePool, samples: np.ndarray) -> np.ndarray:
         """That each sample is an object, by the descriptor's head."""
-        if not self.layers:
+        if not self.learner.layers:
             return np.zeros(len(samples))
         model = quantise(self.classifier)
 
         def logits(batch: np.ndarray) -> np.ndarray:
-            return self.learner.logits(self.layers, pool.descriptors(model, batch))
+            return self.learner.logits(pool.descriptors(model, batch))
 
         return np.concatenate(list(self._map(logits, in_batches(samples)))).max(axis=1)
 
@@ -181,9 +186,11 @@ class Run:
         trusted = pool.hard_negatives["is_certain"] | (log_odds < DOUBT)
         return replace(pool, hard_negatives=pool.hard_negatives[trusted]), log_odds[trusted]
 
-    def _recall(self) -> float:
-        """Of the descriptor's head on the held-out photos, at one false alarm a photo."""
-        pool = self._held_out_pool
-        threshold = np.sort(self._log_odds(pool, pool.hard_negatives))[::-1][pool.images :].max(initial=-np.inf)
-        found = best_per_object(pool.positives, self._log_odds(pool, pool.positives)) > threshold
-        return found.sum() / len(pool.objects)
+    def located(self) -> float:
+        """AP50 on the held-out photos, whatever the class, by the proposer and the descriptor's head together."""
+        pool, weight = self.held_out_pool, self.proposer.model.weight
+        positives, negatives = (
+            self._log_odds(pool, samples) + weight * samples["log_odds"]
+            for samples in (pool.positives, pool.hard_negatives)
+        )
+        return average_precision(best_per_object(pool.positives, positives), negatives, len(pool.objects))

@@ -10,6 +10,7 @@ from exdet_export.classifier import Classifier
 from exdet_export.quantise import quantise
 from exdet_trainer.data import Dataset, Photo
 from exdet_trainer.evaluation import USELESS_AP, Evaluation, ModelEvaluation
+from exdet_trainer.evaluation.model import usual_min_size
 from exdet_trainer.report import save_report
 
 
@@ -32,7 +33,7 @@ class Trained(Detector):
         """Write one HTML page with the curves, the exemplars, the worst mistakes and what to try next."""
         self.dataset.protect(Path(path))
         held_out = replace(self.dataset, photos=list(self.held_out))
-        result = ModelEvaluation(self.validation, held_out, self.threshold, self.min_size)
+        result = ModelEvaluation(self.validation, held_out, self.threshold, usual_min_size(self, self.held_out))
         save_report(path, self, result, trained_on=self.photos)
 
     def verdict(self) -> str:

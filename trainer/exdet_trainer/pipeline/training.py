@@ -6,21 +6,17 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from exdet.detector import Detector
 from exdet.errors import ExdetError
 from exdet.parallel import Map
 from exdet_export.quantise import quantise
-from exdet_trainer.augment.sampler import is_crop
-from exdet_trainer.cascade.proposer import CascadeProposer
 from exdet_trainer.data import Dataset, Photo, load_dataset, split_validation
 from exdet_trainer.data.loading import Paths
-from exdet_trainer.design.shapes import design_for
-from exdet_trainer.design.symmetry import Symmetry, find_symmetry
+from exdet_trainer.design.shapes import design_for, is_crop
 from exdet_trainer.options.settings import THOROUGH_EFFORT, Settings
 from exdet_trainer.pipeline.calibration import calibrated, measured
-from exdet_trainer.pipeline.checkpoint import restore_checkpoint, save_checkpoint
+from exdet_trainer.pipeline.checkpoint import Checkpoint, save_checkpoint
+from exdet_trainer.pipeline.choice import contenders, symmetry_for, winner
 from exdet_trainer.pipeline.run import Run
 from exdet_trainer.pipeline.trained import Interrupted, Trained
 from exdet_trainer.progress import Progress
@@ -55,15 +51,22 @@ def train(
     _require_enough(dataset)
     photos, held_out = split_validation(dataset, chosen.validation, chosen.seed)
     with workers() as map_:
-        run = _plan(dataset, photos, held_out, chosen, map_, bar)
-        if checkpoint and resume:
-            restore_checkpoint(run, checkpoint)
-        bar.start(*run.seconds())
+        stored = Checkpoint(checkpoint) if checkpoint and resume else None
+        runs = _plan(
+            dataset, photos, held_out, chosen, stored.proposer if stored else chosen.chosen_proposer, map_, bar
+        )
+        run = runs[0]
+        if stored:
+            stored.restore(run)
         try:
-            while not run.has_proposer or run.rounds_done < run.schedule.rounds:
-                run.learn_descriptor() if run.has_proposer else run.learn_proposer()
-                if checkpoint:
-                    save_checkpoint(run, checkpoint)
+            if len(runs) > 1:
+                bar.say("trying the stump cascade, which would give the smallest and fastest model")
+                run, reason = winner(*runs)
+                bar.say(reason)
+            del runs  # the loser's memory is needed
+            _announce(run, bar)
+            while run.has_rounds_left:
+                _learn_round(run, checkpoint, bar)
             return _finish(run, dataset)
         except KeyboardInterrupt:
             bar.stop()
@@ -91,25 +94,41 @@ def _require_enough(dataset: Dataset) -> None:
 
 
 def _plan(
-    dataset: Dataset, photos: Sequence[Photo], held_out: Sequence[Photo], settings: Settings, map_: Map, bar: Progress
-) -> Run:
+    dataset: Dataset,
+    photos: Sequence[Photo],
+    held_out: Sequence[Photo],
+    settings: Settings,
+    kind: str | None,
+    map_: Map,
+    bar: Progress,
+) -> list[Run]:
+    """A run for each proposer that has a chance."""
     design = design_for(photos, settings.min_size, settings.aspects)
-    found = find_symmetry(photos, np.random.default_rng(settings.seed), map_)
-    symmetry = Symmetry(
-        mirror=found.mirror if settings.mirror is None else settings.mirror,
-        turn=found.turn if settings.turn is None else settings.turn,
-    )
-    run = Run(
-        photos, held_out, dataset.class_names, design, symmetry, CascadeProposer(design, settings), settings, map_, bar
-    )
+    symmetry = symmetry_for(photos, settings, map_)
+    proposers = contenders(photos, len(dataset.class_names), design, symmetry, settings, kind)
+    return [
+        Run(photos, held_out, dataset.class_names, design, symmetry, each, settings, map_, bar) for each in proposers
+    ]
+
+
+def _announce(run: Run, bar: Progress) -> None:
+    symmetry, settings = run.symmetry, run.settings
     copies = " and ".join(word for word, used in (("mirrored", symmetry.mirror), ("turned", symmetry.turn)) if used)
     bar.say(f"{run.proposer.summary()}; " + (f"also learning from {copies} copies" if copies else "not mirroring"))
     if settings.is_thorough and settings.learns_descriptor:
         bar.say(f"at effort {THOROUGH_EFFORT} or more the descriptor gets a fifth layer, so detection is slower")
-    bar.say(
-        f"training on {len(photos)} photos and holding out {len(held_out)}, in about {run.megabytes()} MB of memory"
-    )
-    return run
+    split = f"training on {len(run.photos)} photos and holding out {len(run.held_out)}"
+    bar.say(f"{split}, in about {run.megabytes()} MB of memory")
+    bar.start(*run.seconds())
+
+
+def _learn_round(run: Run, checkpoint: Path | None, bar: Progress) -> None:
+    bar.enter(name := run.next_round)
+    run.learn_round()
+    if len(run.held_out_pool.objects):
+        bar.say(f"{name}: AP50 {100 * run.located():.0f} on the held-out photos, whatever the class")
+    if checkpoint:
+        save_checkpoint(run, checkpoint)
 
 
 def _finish(run: Run, dataset: Dataset, interrupted: bool = False) -> Trained:
@@ -124,6 +143,7 @@ def _finish(run: Run, dataset: Dataset, interrupted: bool = False) -> Trained:
     at_threshold = evaluation.overall.at(classifier.threshold)
     used = replace(run.settings, mirror=run.symmetry.mirror, turn=run.symmetry.turn)
     training = {
+        **({"base": run.proposer.base_terms} if run.proposer.base_terms else {}),
         "exdet": version("exdet"),
         "photos": len(run.photos),
         "objects": sum(int((~photo.ignore).sum()) for photo in run.photos),

@@ -10,6 +10,6 @@ from exdet_export.graph.tensor import Tensor
 
 
 def propose(pyramid: list[Octave], model: Model, plan: Plan) -> Tensor:
-    """int64 rows with the fields of `workspace.PROPOSAL`, best first."""
+    """int64 rows of four edges and a score, best first."""
     own = CascadePlan(plan)
     return pick_proposals(build_atlas(pyramid, own), model, own)

@@ -4,10 +4,9 @@ import numpy as np
 
 from exdet.layout import CELL_UNITS
 from exdet.model import Model
-from exdet.rules import PEAKS_PER_PROPOSAL
 from exdet_export.graph.cascade.plan import CascadePlan
 from exdet_export.graph.cascade.stumps import score_windows
-from exdet_export.graph.ranking import suppress
+from exdet_export.graph.proposals import admitted
 from exdet_export.graph.tensor import Tensor, columns, concat
 
 _PLACES = 1 << 40  # more than there are windows
@@ -16,8 +15,7 @@ _PLACES = 1 << 40  # more than there are windows
 def pick_proposals(atlas: Tensor, model: Model, plan: CascadePlan) -> Tensor:
     windows = sorted({scan["window_id"] for scan in plan.scans})
     boxes, keys = map(concat, zip(*(_peaks(atlas, model, plan, window_id) for window_id in windows), strict=True))
-    boxes = boxes.take(keys.best(PEAKS_PER_PROPOSAL * plan.proposal_limit))
-    return suppress(boxes, lambda pairs: pairs.iou_exceeds(model.header["proposal_iou"]), plan.proposal_limit)
+    return admitted(boxes, keys, model, plan.frame)
 
 
 def _peaks(atlas: Tensor, model: Model, plan: CascadePlan, window_id: int) -> tuple[Tensor, Tensor]:

@@ -10,7 +10,7 @@ class CascadePlan:
     """With the graph's atlas: each level's padded cells under the last's, in rows of one length."""
 
     def __init__(self, plan: Plan) -> None:
-        workspace, self.proposal_limit = CascadeWorkspace(plan.space), plan.proposal_limit
+        workspace, self.frame = CascadeWorkspace(plan.space), plan
         self.pad_x, self.pad_y = int(workspace.cascade["pad_x"]), int(workspace.cascade["pad_y"])
         self.levels, self.scans = _as_dicts(workspace.levels), _as_dicts(workspace.scans)
         # A level has one more row and column than its windows cover, for the 2x2 blocks that start in the last ones.

@@ -6,7 +6,7 @@ import numpy as np
 
 from exdet.abi import BOX_SHIFT
 from exdet.layout import MAX_ACTIVATION
-from exdet.rules import COLOUR_GAIN, LEAST_SPREAD, PATCH_CENTRE, PATCH_SPREAD
+from exdet.rules import COLOUR_GAIN, FRAME_GAIN, LEAST_SPREAD, PATCH_CENTRE, PATCH_SPREAD
 from exdet.workspace import POSE_SHIFT
 from exdet_export.graph.plan import Plan
 from exdet_export.graph.pyramid import Octave
@@ -38,20 +38,26 @@ class Cutter:
 
     def cut(self, edges: Tensor, mirrored: bool) -> Patches:
         near, far, up = edges[:, :2], edges[:, 2:], 1 << (POSE_SHIFT - BOX_SHIFT)
-        centres, steps = (near + far) * (up // 2), (far - near) * up // self._inner
+        luma, colour = self._cut((near + far) * (up // 2), (far - near) * up // self._inner, self._size, mirrored)
+        offsets = luma - self._mean(luma).cast(np.float32)
+        gain = (edges.like(32 * PATCH_SPREAD) // (self._mean(abs(offsets)) + LEAST_SPREAD)).maximum(1)
+        return Patches(_stretched(offsets, gain.cast(np.float32)), colour)
+
+    def cut_frame(self, middle: np.ndarray, step: int, size: np.ndarray) -> Patches:
+        """One patch at a fixed contrast. Its middle and its step are in 4096ths of a pixel."""
+        luma, colour = self._cut(self._pixels.graph.constant([middle]), self._pixels.graph.constant([[step] * 2]), size)
+        return Patches(_stretched(luma - 128, FRAME_GAIN), colour)
+
+    def _cut(self, centres: Tensor, steps: Tensor, size: np.ndarray, mirrored: bool = False) -> tuple[Tensor, Tensor]:
+        """Plain brightness, and finished colour."""
         scales = 1 << np.arange(len(self._planes))
         too_fine = steps.sum(1)[:, None] >= _LONGEST_STEP * scales
         octaves = too_fine.cast(np.int64).sum(1).minimum(len(scales) - 1)
         scale = octaves.like(scales).take(octaves)[:, None]
         luma_plane, *colour_planes = unstack(octaves.like(self._planes).take(octaves), 3, axis=1)
-        steps = (steps * [-1, 1] if mirrored else steps) // scale
-
-        luma = self._resample(luma_plane, centres // scale, steps, self._size)
-        offsets = luma - self._mean(luma).cast(np.float32)
-        gain = (edges.like(32 * PATCH_SPREAD) // (self._mean(abs(offsets)) + LEAST_SPREAD)).maximum(1)
-        half_centres = centres // (scale * 2)
-        colour = concat([self._resample(plane, half_centres, steps, self._size // 2) for plane in colour_planes], 1)
-        return Patches(_stretched(offsets, gain.cast(np.float32)), _stretched(colour - 128, COLOUR_GAIN))
+        steps, half_centres = (steps * [-1, 1] if mirrored else steps) // scale, centres // (scale * 2)
+        colour = concat([self._resample(plane, half_centres, steps, size // 2) for plane in colour_planes], 1)
+        return self._resample(luma_plane, centres // scale, steps, size), _stretched(colour - 128, COLOUR_GAIN)
 
     def _resample(self, planes: Tensor, centres: Tensor, steps: Tensor, size: np.ndarray) -> Tensor:
         """Bilinear samples, (count, 1, height, width). Centres and steps are in each proposal's own plane."""

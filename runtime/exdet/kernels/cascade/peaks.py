@@ -4,11 +4,11 @@ import numpy as np
 
 from exdet.abi import BOX_SHIFT
 from exdet.kernels.language import Bytes, Int16s, Int64s, as_type, kernel
-from exdet.kernels.ranking import edges, iou_exceeds, make_heap, pop_greatest
+from exdet.kernels.proposals import admit, is_open
+from exdet.kernels.ranking import make_heap, pop_greatest
 from exdet.kernels.records import CASCADE_STAGES, WINDOWS, CascadePlan, Place, Plan, Proposal, Scan, header_of, section
 from exdet.kernels.vectors import greatest, load
 from exdet.layout import CASCADE_STAGE, CELL_UNITS, WINDOW
-from exdet.rules import PEAKS_PER_PROPOSAL
 from exdet.workspace import LEVEL, PLACE, PROPOSAL, SCAN
 
 _PLACE_BITS = 40  # a peak's key is its score, then its scan, row and column inverted, so that the earliest wins a tie
@@ -63,22 +63,17 @@ def _unpack(model: Bytes, space: Bytes, plan: CascadePlan, key: int, place: Plac
     box.left = (x * CELL_UNITS + ((window.width * CELL_UNITS - window.object_width) >> 1)) * cell
     box.top = (y * CELL_UNITS + ((window.height * CELL_UNITS - window.object_height) >> 1)) * cell
     box.right, box.bottom = box.left + window.object_width * cell, box.top + window.object_height * cell
-    box.score = key >> _PLACE_BITS
+    box.score, box.classes_at = key >> _PLACE_BITS, 0
 
 
 @kernel
 def pick_proposals(model: Bytes, space: Bytes, plan: CascadePlan, frame_plan: Plan) -> None:
     keys, places = as_type(space + plan.peaks_at, np.int64), as_type(space + plan.places_at, PLACE)
-    proposals, limit = as_type(space + frame_plan.proposals_at, PROPOSAL), frame_plan.proposal_limit
-    peaks, iou, count = _find_peaks(model, space, plan, keys), header_of(model).proposal_iou, 0
+    proposals, peaks = as_type(space + frame_plan.proposals_at, PROPOSAL), _find_peaks(model, space, plan, keys)
     make_heap(keys, peaks)
-    for taken in range(min(peaks, PEAKS_PER_PROPOSAL * limit)):
-        _unpack(model, space, plan, pop_greatest(keys, peaks - taken), places[count], proposals[count])
-        for earlier in range(count):
-            if iou_exceeds(edges(proposals[count]), edges(proposals[earlier]), iou):
-                break
-        else:
-            count += 1
-            if count == limit:
-                break
-    frame_plan.proposal_count = count
+    for taken in range(peaks):
+        key, count = pop_greatest(keys, peaks - taken), frame_plan.proposal_count
+        if not is_open(frame_plan, taken, key >> _PLACE_BITS):
+            break
+        _unpack(model, space, plan, key, places[count], proposals[count])
+        admit(header_of(model), space, frame_plan, taken)

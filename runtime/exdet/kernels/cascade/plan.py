@@ -4,18 +4,21 @@ from exdet.abi import MAX_PROPOSALS
 from exdet.kernels.cascade.cells import cells_scratch_bytes
 from exdet.kernels.language import Bytes, Int64s, as_type, kernel, local, quotient
 from exdet.kernels.records import WINDOWS, Header, Plan, Request, Window, header_of, reserve, rounded_up, section
+from exdet.kernels.sizes import default_min_size
 from exdet.layout import CELL_UNITS, PLANES, STUMPS_PER_STAGE, WINDOW
-from exdet.rules import WINDOWS_PER_PROPOSAL
+from exdet.rules import PEAKS_PER_PROPOSAL, SOFT_PROPOSALS, WINDOWS_PER_PROPOSAL
 from exdet.workspace import CASCADE_PLAN, LEVEL, MAX_LEVELS, PLACE, SCAN, SMALLEST_CELL
 
 _CASCADE_PLAN, _LEVEL, _SCAN, _PLACE = (record.itemsize for record in (CASCADE_PLAN, LEVEL, SCAN, PLACE))
 
 
 @kernel
-def _is_scanned(header: Header, window: Window, request: Request, cell: int, columns: int, rows: int) -> bool:
+def _is_scanned(
+    header: Header, window: Window, request: Request, default: int, cell: int, columns: int, rows: int
+) -> bool:
     """Whether it is wanted on cells of this many frame pixels. Levels serve heights within an eighth of theirs."""
-    wanted = request.min_size if request.min_size else header.min_size
-    lowest = max(wanted, quotient(window.min_size * min(wanted, header.min_size), header.min_size))
+    wanted = request.min_size if request.min_size else default
+    lowest = max(wanted, quotient(window.min_size * min(wanted, default), header.min_size))
     height = window.object_height * cell
     return (
         (request.height >= wanted)
@@ -30,7 +33,7 @@ def _is_scanned(header: Header, window: Window, request: Request, cell: int, col
 
 @kernel
 def plan_cascade(model: Bytes, request: Request, space: Bytes, frame_plan: Plan, used: Int64s, writing: bool) -> int:
-    """Set the frame's `proposer_at`, `octaves` and `proposal_limit`. The result is the scratch that a thread needs."""
+    """Set the frame's `proposer_at`, `octaves` and limits. The result is the scratch that a thread needs."""
     header, windows = header_of(model), as_type(section(model, WINDOWS), WINDOW)
     frame_plan.proposer_at = reserve(used, _CASCADE_PLAN)
     plan = as_type(space + frame_plan.proposer_at, CASCADE_PLAN)[0] if writing else local(CASCADE_PLAN, 1)[0]
@@ -41,14 +44,14 @@ def plan_cascade(model: Bytes, request: Request, space: Bytes, frame_plan: Plan,
     for index in range(header.windows):
         plan.pad_x, plan.pad_y = max(plan.pad_x, windows[index].overhang_x), max(plan.pad_y, windows[index].overhang_y)
 
-    positions = peaks = 0
+    positions, peaks, default = 0, 0, default_min_size(model, request)
     for step in range(-1, MAX_LEVELS - 1):  # cells of 3, then 4, 5, 6 and 7 pixels of each octave
         octave, cell = (step >> 2, 4 + (step & 3)) if step >= 0 else (0, SMALLEST_CELL)
         columns, rows = quotient(request.width >> octave & -2, cell), quotient(request.height >> octave & -2, cell)
         first_scan, first_stage = plan.scans, 0
         for index in range(header.windows):
             window = windows[index]
-            if _is_scanned(header, window, request, cell << octave, columns, rows):
+            if _is_scanned(header, window, request, default, cell << octave, columns, rows):
                 scan = as_type(space + plan.scans_at, SCAN)[plan.scans] if writing else local(SCAN, 1)[0]
                 scan.level, scan.window_id, scan.first_stage = plan.levels, index, first_stage
                 scan.left, scan.top = plan.pad_x - window.overhang_x, plan.pad_y - window.overhang_y
@@ -70,7 +73,8 @@ def plan_cascade(model: Bytes, request: Request, space: Bytes, frame_plan: Plan,
             plan.levels += 1
             frame_plan.octaves = octave + 1
 
-    frame_plan.proposal_limit = min(64 + quotient(min(positions, 1 << 30), WINDOWS_PER_PROPOSAL), MAX_PROPOSALS)
+    frame_plan.proposal_limit = min(64 + quotient(min(positions, 1 << 30), WINDOWS_PER_PROPOSAL), SOFT_PROPOSALS)
+    frame_plan.peaks, frame_plan.peak_limit = min(peaks, 1 << 30), PEAKS_PER_PROPOSAL * frame_plan.proposal_limit
     plan.peaks_at = reserve(used, 8 * peaks)
-    plan.places_at = reserve(used, frame_plan.proposal_limit * _PLACE)
+    plan.places_at = reserve(used, (min(peaks, MAX_PROPOSALS) + 1) * _PLACE)
     return cells_scratch_bytes(request.width)

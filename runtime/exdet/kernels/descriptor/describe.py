@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from exdet.kernels.descriptor.convolution import GRID_COPIES, convolve, convolved
 from exdet.kernels.descriptor.edges import find_edges, match_edges
 from exdet.kernels.descriptor.gradients import find_gradients, plane_bytes
-from exdet.kernels.descriptor.patch import patch_bytes
 from exdet.kernels.descriptor.regions import describe_regions
-from exdet.kernels.language import Bytes, as_type, kernel
-from exdet.kernels.records import BIASES, LAYERS, WEIGHTS, header_of, rounded_up, section
+from exdet.kernels.language import Bytes, address_of, as_type, kernel, local
+from exdet.kernels.network.layers import factor_words, run_layer, weight_count
+from exdet.kernels.network.outputs import convolved, place_tensor
+from exdet.kernels.patch import patch_bytes
+from exdet.kernels.records import FACTORS, LAYERS, WEIGHTS, header_of, rounded_up, section
 from exdet.layout import LAYER, PATCH_DEPTH, Descriptor
+from exdet.workspace import TENSOR
 
 
 @kernel
@@ -22,7 +24,7 @@ def grid_bytes(model: Bytes) -> int:
     for index in range(header.layers):
         width, height = convolved(width, layers[index]), convolved(height, layers[index])
         most = max(most, (width + 2) * (height + 2) * layers[index].outputs)
-    return GRID_COPIES * rounded_up(most, 64)
+    return rounded_up(most, 64)
 
 
 @kernel
@@ -46,14 +48,15 @@ def describe(model: Bytes, patch: Bytes, spare: Bytes) -> Bytes:
     if header.descriptor != Descriptor.LEARNED.value:
         _describe_fixed(model, patch, spare)
         return spare
-    weights, biases = as_type(section(model, WEIGHTS), np.int8), as_type(section(model, BIASES), np.int16)
-    grid, width, height, depth = patch, header.patch_width >> 1, header.patch_height >> 1, PATCH_DEPTH
+    weights, factors = as_type(section(model, WEIGHTS), np.int8), as_type(section(model, FACTORS), np.int16)
+    tensors, spare_at = local(TENSOR, 2), address_of(spare) - address_of(patch)
+    tensors[0].stride = tensors[1].stride = 1
+    place_tensor(tensors[0], 0, header.patch_width >> 1, header.patch_height >> 1, PATCH_DEPTH, 0)
     for index in range(header.layers):
-        layer = layers[index]
+        layer, source, target = layers[index], tensors[index & 1], tensors[~index & 1]
+        columns, rows = convolved(source.columns, layer), convolved(source.rows, layer)
         border = layers[index + 1].padding if index + 1 < header.layers else 0
-        convolve(layer, weights, biases, grid, width, height, depth, spare, border)
-        weights += layer.kernel * layer.kernel * depth * layer.outputs
-        biases += layer.outputs
-        grid, spare = spare, grid
-        width, height, depth = convolved(width, layer), convolved(height, layer), layer.outputs
-    return grid
+        place_tensor(target, 0 if index & 1 else spare_at, columns, rows, layer.outputs, border)
+        run_layer(layer, weights, factors, patch, source, source, target, 0, rows)
+        weights, factors = weights + weight_count(layer, source.depth), factors + factor_words(layer)
+    return spare if header.layers & 1 else patch

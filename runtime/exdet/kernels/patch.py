@@ -1,11 +1,11 @@
-"""Cut a proposal out of the pyramid at a fixed size, with its contrast evened out."""
+"""Resample the pyramid as a network takes it: a proposal, with its contrast evened out, or the whole frame."""
 
 import numpy as np
 
 from exdet.abi import BOX_SHIFT
 from exdet.kernels.instructions import look_up
-from exdet.kernels.language import Bytes, as_type, kernel, quotient
-from exdet.kernels.records import Box, Header, Plane, Pose, rounded_up
+from exdet.kernels.language import Bytes, as_type, kernel, local, quotient
+from exdet.kernels.records import Box, Header, Pose, rounded_up
 from exdet.kernels.vectors import (
     Ints8,
     Words8,
@@ -24,10 +24,11 @@ from exdet.kernels.vectors import (
     where,
 )
 from exdet.layout import MAX_ACTIVATION, PATCH_DEPTH
-from exdet.rules import COLOUR_GAIN, LEAST_SPREAD, PATCH_CENTRE, PATCH_SPREAD
+from exdet.rules import COLOUR_GAIN, FRAME_GAIN, LEAST_SPREAD, PATCH_CENTRE, PATCH_SPREAD
 from exdet.workspace import PLANE, POSE_SHIFT
 
 _SLACK = 128  # vectors overrun
+_VECTOR_BYTES = 8 * PATCH_DEPTH
 _LONGEST_STEPS = 7 << (POSE_SHIFT - 1)  # across and down together: 1.75 pixels each
 
 
@@ -60,15 +61,18 @@ def _blend(upper: Words8, lower: Words8, across: Words8, down: Words8, out: Byte
 
 @kernel
 def _resample(
-    pyramid: Bytes, plane: Plane, shrink: int, pose: Pose, coarse: int, width: int, height: int, out: Bytes
+    pyramid: Bytes, octave: int, channel: int, pose: Pose, width: int, height: int, top: int, bottom: int, out: Bytes
 ) -> None:
-    """Bilinear samples, `1 << coarse` patch pixels apart, of a plane `1 << shrink` times smaller than the frame."""
+    """The rows `top` to `bottom` of a grid of bilinear samples. Those of colour are two patch pixels apart."""
+    plane, coarse = as_type(pyramid, PLANE)[3 * octave + channel], min(channel, 1)
+    shrink = octave + coarse
     pixels, stride = pyramid + plane.at, plane.stride
     right_x, right_y = pose.right_x << coarse >> shrink, pose.right_y << coarse >> shrink
     down_x, down_y = pose.down_x << coarse >> shrink, pose.down_y << coarse >> shrink
     half = 1 << (POSE_SHIFT - 1)
     first_x = (pose.x >> shrink) - half - (((width - 1) * right_x + (height - 1) * down_x) >> 1)
     first_y = (pose.y >> shrink) - half - (((width - 1) * right_y + (height - 1) * down_y) >> 1)
+    first_x, first_y, height = first_x + top * down_x, first_y + top * down_y, bottom - top
     last_x, last_y = (plane.width - 1) << POSE_SHIFT, ((plane.height - 1) << POSE_SHIFT) - 1
     below = pixels + (stride if plane.height > 1 else 0)
     for column in range((width - 1) & -8, -1, -8):  # backwards, since the last vector of a row overruns into the next
@@ -115,29 +119,54 @@ def _stretch(values: Bytes, count: int, centre: int, gain: int) -> None:
 
 
 @kernel
-def cut_patch(header: Header, pyramid: Bytes, pose: Pose, scratch: Bytes, patch: Bytes) -> None:
-    """Fill `patch`, of (height / 2, width / 2, PATCH_DEPTH). `scratch` is twice `patch_bytes` long."""
-    planes = as_type(pyramid, PLANE)
-    width, height = header.patch_width, header.patch_height
+def resampling_bytes(width: int, height: int) -> int:
+    """The scratch for that many pixels."""
+    return rounded_up(width * height + 16, 16) + 2 * rounded_up((width * height >> 2) + 16, 16) + _SLACK
+
+
+@kernel
+def _cut(
+    pyramid: Bytes, pose: Pose, columns: int, rows: int, top: int, bottom: int, evens_out: bool, luma: Bytes, out: Bytes
+) -> None:
+    planes, octave, count = as_type(pyramid, PLANE), 0, columns * (bottom - top)
     steps = max(abs(pose.right_x), abs(pose.right_y)) + max(abs(pose.down_x), abs(pose.down_y))
-    octave = 0
     while planes[3 * octave + 3].width and steps >> octave >= _LONGEST_STEPS:
         octave += 1
-    count = width * height
-    luma = scratch
-    blue = luma + rounded_up(count + 16, 16)
-    red = blue + rounded_up((count >> 2) + 16, 16)
-    _resample(pyramid, planes[3 * octave], octave, pose, 0, width, height, luma)
-    mean = _deviation(luma, count, 0)
-    gain = max(quotient(32 * PATCH_SPREAD, _deviation(luma, count, mean) + LEAST_SPREAD), 1)
-    _stretch(luma, count, mean, gain)
+    blue = luma + rounded_up(4 * count + 16, 16)
+    red = blue + rounded_up(count + 16, 16)
+    _resample(pyramid, octave, 0, pose, 2 * columns, 2 * rows, 2 * top, 2 * bottom, luma)
+    if evens_out:
+        mean = _deviation(luma, 4 * count, 0)
+        gain = quotient(32 * PATCH_SPREAD, _deviation(luma, 4 * count, mean) + LEAST_SPREAD)
+        _stretch(luma, 4 * count, mean, max(gain, 1))
+    else:
+        _stretch(luma, 4 * count, 128, FRAME_GAIN)
     for channel in range(1, 3):
         colour = blue if channel == 1 else red
-        _resample(pyramid, planes[3 * octave + channel], octave + 1, pose, 1, width >> 1, height >> 1, colour)
-        _stretch(colour, count >> 2, 128, COLOUR_GAIN)
-    for y in range(height >> 1):
-        for x in range(0, width >> 1, 8):
-            at, pair = y * (width >> 1) + x, luma + 2 * (y * width + x)
-            upper, lower = reinterpret(load(pair, 16), np.uint16), reinterpret(load(pair + width, 16), np.uint16)
+        _resample(pyramid, octave, channel, pose, columns, rows, top, bottom, colour)
+        _stretch(colour, count, 128, COLOUR_GAIN)
+    last = local(np.uint8, _VECTOR_BYTES)
+    for y in range(bottom - top):
+        for x in range(0, columns, 8):
+            at, pair = y * columns + x, luma + 2 * (2 * y * columns + x)
+            upper, lower = reinterpret(load(pair, 16), np.uint16), reinterpret(load(pair + 2 * columns, 16), np.uint16)
             colours = reinterpret(interleave((load(blue + at, 8), load(red + at, 8))), np.uint16)
-            store(patch + at * PATCH_DEPTH, interleave((upper, lower, colours)))
+            is_last = at + 8 > count and bottom < rows  # an overrun would spoil another thread's rows
+            store(last if is_last else out + at * PATCH_DEPTH, interleave((upper, lower, colours)))
+            for byte in range(min(count - at, columns - x) * PATCH_DEPTH if is_last else 0):
+                out[at * PATCH_DEPTH + byte] = last[byte]
+
+
+@kernel
+def cut_patch(header: Header, pyramid: Bytes, pose: Pose, scratch: Bytes, patch: Bytes) -> None:
+    """Fill `patch`, of (height / 2, width / 2, PATCH_DEPTH). `scratch` is twice `patch_bytes` long."""
+    rows = header.patch_height >> 1
+    _cut(pyramid, pose, header.patch_width >> 1, rows, 0, rows, True, scratch, patch)
+
+
+@kernel
+def cut_rows(
+    pyramid: Bytes, pose: Pose, columns: int, rows: int, top: int, bottom: int, scratch: Bytes, out: Bytes
+) -> None:
+    """Some rows of a grid of such positions, at a fixed contrast."""
+    _cut(pyramid, pose, columns, rows, top, bottom, False, scratch, out)

@@ -1,0 +1,1 @@
+"""Integer convolution layers, which the descriptor and the learned channels share."""

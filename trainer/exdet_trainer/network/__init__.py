@@ -1,0 +1,1 @@
+"""Train convolutional networks by gradient descent: the descriptor and the learned channels share this."""
