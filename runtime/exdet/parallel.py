@@ -16,12 +16,24 @@ def core_count() -> int:
 
 @contextmanager
 def ordered_map(threads: int) -> Iterator[Map]:
-    """A threaded `map` that works only a little ahead of its reader, so that memory stays flat."""
+    """A threaded `map` that works only a little ahead of its reader, so that memory stays flat.
+
+    As with `map`, an error in reading the items comes after the results of those before it.
+    """
+
+    def submitted(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Future[Any]]:
+        try:
+            for item in items:
+                yield pool.submit(function, item)
+        except Exception as error:
+            failed: Future[Any] = Future()
+            failed.set_exception(error)
+            yield failed
 
     def map_(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         pending: deque[Future[Any]] = deque()
-        for item in items:
-            pending.append(pool.submit(function, item))
+        for future in submitted(function, items):
+            pending.append(future)
             if len(pending) > 2 * threads:
                 yield pending.popleft().result()
         while pending:

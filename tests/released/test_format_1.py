@@ -18,7 +18,10 @@ from exdet.cli import main
 from exdet.images import read_image
 from exdet_export.graph import export_onnx
 from exdet_trainer.adaptation import adapt
+from exdet_trainer.data import load_dataset, split_validation
 from exdet_trainer.evaluation import evaluate_model
+from exdet_trainer.pipeline.checkpoint import _digest
+from service.rig import write_clip
 
 FILES = Path(__file__).parent / "0.1.0"
 TRAIN, TEST = FILES / "photos/train.json", FILES / "photos/test.json"
@@ -69,3 +72,13 @@ def test_a_checkpoint_resumes(tmp_path):
     with np.load(checkpoint) as now, np.load(FILES / "default.checkpoint") as before:
         assert (before["counts"][0], now["counts"][0]) == (1, 2)
         assert np.corrcoef(now["parameters2"].ravel(), before["parameters2"].ravel())[0, 1] > 0.8
+
+
+def test_a_checkpoint_knows_its_labelled_video(tmp_path):
+    """By the digest that 0.1.0 wrote into one for these photos as a lossless clip."""
+    labels = json.loads(TRAIN.read_text())
+    write_clip(tmp_path / "clip.mkv", [read_image(TRAIN.parent / image["file_name"]) for image in labels["images"]])
+    labels["images"] = [image | {"file_name": "clip.mkv"} for image in labels["images"]]
+    (tmp_path / "train.json").write_text(json.dumps(labels))
+    photos, held_out = split_validation(load_dataset(tmp_path / "train.json"), 0.12, seed=0)
+    assert _digest([*photos, *held_out]) == "61c3cfa6ef4a1779014e4074ac51d479b0aadd367459cf88f1f5922d247dba2e"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import cv2
+import pytest
 from paho.mqtt import client as paho
 
 HERE = Path(__file__).parent
@@ -144,6 +146,12 @@ class Subscriber(AbstractContextManager):
         self._client.disconnect()
 
 
+def send_signal(process, name):
+    if sys.platform == "win32":
+        pytest.skip("Windows can kill a process, but not ask it to stop or pause")
+    process.send_signal(getattr(signal, name))
+
+
 class Service(AbstractContextManager):
     """`exdet run` or `serve`, with its events and its log gathered as they come."""
 
@@ -170,7 +178,7 @@ class Service(AbstractContextManager):
         return status
 
     def stop(self):
-        self.process.terminate()
+        send_signal(self.process, "SIGTERM")
         return self.finish()
 
     def __exit__(self, failure, *_):

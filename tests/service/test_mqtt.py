@@ -1,6 +1,5 @@
 import json
 import re
-import signal
 import subprocess
 from collections import Counter
 from contextlib import closing
@@ -13,7 +12,7 @@ from exdet.service.mqtt import Mqtt
 from exdet.service.report import Report
 from exdet.service.settings import Settings
 from exdet.sources.frame import Frame
-from service.rig import PASSWORD, Broker, Service, Subscriber, wait_for
+from service.rig import PASSWORD, Broker, Service, Subscriber, send_signal, wait_for
 from service.stand_in import scene
 
 TRIANGLE = [[0, 0], [1, 0], [1, 1]]
@@ -115,10 +114,10 @@ def test_a_restarted_broker_is_told_everything_again(broker, caplog):
 def test_a_frozen_broker_holds_nothing_up_and_gets_the_events_later(broker):
     with Subscriber(broker) as subscriber, connect(broker.url) as mqtt:
         wait_for(lambda: subscriber.messages)
-        broker.process.send_signal(signal.SIGSTOP)
+        send_signal(broker.process, "SIGSTOP")
         for _ in range(50):
             mqtt.send(ENTRY)
-        broker.process.send_signal(signal.SIGCONT)
+        send_signal(broker.process, "SIGCONT")
         wait_for(lambda: len(subscriber.payloads("exdet/door/events")) == 50)
 
 

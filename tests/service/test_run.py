@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import exdet
-from service.rig import PASSWORD, STAND_IN, Service, Subscriber, free_port, get, wait_for, write_clip
+from service.rig import PASSWORD, STAND_IN, Service, Subscriber, free_port, get, send_signal, wait_for, write_clip
 from service.stand_in import walk
 
 
@@ -51,7 +51,7 @@ def test_a_killed_or_stalled_stream_is_picked_up_again(libraries, rtsp_camera, b
     arguments = ["person", "--source", rtsp_camera.url, "--timeout", 0.5, "--mqtt", broker.url, "--name", "door"]
     camera = rtsp_camera
     faults = [(camera.kill, camera.start)]
-    faults += [(lambda: camera.process.send_signal(signal.SIGSTOP), lambda: camera.process.send_signal(signal.SIGCONT))]
+    faults += [(lambda: send_signal(camera.process, "SIGSTOP"), lambda: send_signal(camera.process, "SIGCONT"))]
     with (
         Subscriber(broker) as subscriber,
         Service(*arguments, "--page", port, **on_debian if libraries == "Debian" else {}) as service,

@@ -34,7 +34,7 @@ from exdet.results.printing import (
 from exdet.sources.video import quiet_opencv
 from exdet.text import printable
 from exdet.tracking.geometry import Line
-from exdet.tracking.video import TrackedFrame, Tracking, checked_line, map_before_error
+from exdet.tracking.video import TrackedFrame, Tracking, checked_line
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -158,7 +158,7 @@ class _Job:
                 tracking = Tracking(
                     self._detector, source.path, *self._search, lines=self._lines, every=self._args.every
                 )
-                for frame, drawn in map_before_error(map_ if self._labels or self._drawings else map, save, tracking):
+                for frame, drawn in (map_ if self._labels or self._drawings else map)(save, tracking):
                     if self._drawings and not frames:
                         add_to_video = stack.enter_context(self._drawings.video(tracking.rate))
                     if add_to_video:

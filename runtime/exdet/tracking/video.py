@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -14,7 +14,7 @@ from exdet.detector import Detector
 from exdet.draw import caption_height, colour_of, draw_caption, draw_detections, line_width
 from exdet.errors import ExdetError
 from exdet.images import opencv
-from exdet.parallel import Map, core_count, ordered_map
+from exdet.parallel import core_count, ordered_map
 from exdet.sources.video import Video
 from exdet.tracking.geometry import Line, Point
 from exdet.tracking.lines import directions
@@ -93,7 +93,7 @@ class Tracking:
     def _follow_all(self) -> Iterator[TrackedFrame]:
         try:
             with self._video, ordered_map(core_count()) as map_:
-                for detected in map_before_error(map_, self._detect, self._read()):
+                for detected in map_(self._detect, self._read()):
                     yield self._follow(*detected)
         finally:
             self._tracker.clear()  # counts those who were last seen just beyond a line
@@ -141,18 +141,3 @@ def checked_line(name: str, line: Any) -> Line:
     raise ExdetError(
         f"the line {name!r} must have two ends, each an x and a y from 0 to 1, in fractions of the picture"
     )
-
-
-def map_before_error(map_: Map, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-    """A threaded map reads ahead. This one gives the results for all of a damaged video's frames, then its error."""
-    errors = []
-
-    def sound_items() -> Iterator[Any]:
-        try:
-            yield from items
-        except ExdetError as error:
-            errors.append(error)
-
-    yield from map_(function, sound_items())
-    if errors:
-        raise errors[0]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -5,6 +7,7 @@ import pytest
 from exdet.cli import main
 from exdet.draw import COLOURS
 from exdet_trainer.data import load_dataset
+from exdet_trainer.data.checking.contact_sheet import contact_sheet
 from trainer.data import label_writers as writers
 
 
@@ -53,3 +56,12 @@ def test_check_refuses_a_bad_output(tmp_path, capsys, output, cause):
     writers.coco(tmp_path)
     assert main(["check", str(tmp_path), "-o", str(tmp_path / output), "--force"]) == 1
     assert cause in capsys.readouterr().err
+
+
+def test_names_in_any_script_are_told_apart_on_the_sheet(tmp_path):
+    writers.coco(tmp_path)
+    dataset = load_dataset(tmp_path)
+    first, second = (
+        contact_sheet(replace(dataset, photos=[replace(dataset.photos[0], name=name)])) for name in ("кот", "пёс")
+    )
+    assert (first != second).any()

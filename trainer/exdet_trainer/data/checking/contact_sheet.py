@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from exdet.draw import COLOURS, draw_box
+from exdet.draw import LEAST_CAPTION, colour_of, draw_box, draw_caption
 from exdet.images import opencv
 from exdet_trainer.data.dataset import Dataset
 from exdet_trainer.data.photo import Photo
@@ -61,11 +61,11 @@ def _tile(photo: Photo, class_names: Sequence[str], width: int, height: int) -> 
             draw_box(image, box, "", GREY)
             continue
         obvious = len(class_names) == 1 or (class_id in named and len(photo.boxes) > MOST_CAPTIONS)
-        draw_box(image, box, "" if obvious else class_names[class_id], COLOURS[class_id % len(COLOURS)])
+        draw_box(image, box, "" if obvious else class_names[class_id], colour_of(class_id))
         named.add(class_id)
     tile = np.zeros((height + CAPTION_HEIGHT, width, 3), np.uint8)
     tile[: size[1], 2 : 2 + size[0]] = image
     letters = width // 8
     caption = photo.name if len(photo.name) <= letters else "..." + photo.name[3 - letters :]
-    cv2.putText(tile, caption, (4, size[1] + 14), cv2.FONT_HERSHEY_SIMPLEX, 0.4, (255, 255, 255), 1, cv2.LINE_AA)
+    draw_caption(tile[:, 2:-2], (0, size[1]), caption, GREY, LEAST_CAPTION)
     return tile

@@ -9,8 +9,8 @@ from exdet_trainer.data.labels.picture_names import is_picture
 from exdet_trainer.data.labels.records import Box, Record
 from exdet_trainer.data.labels.shapes import Corners, rotated
 from exdet_trainer.data.labels.values import LabelError
-from exdet_trainer.data.pictures.decoding import Preview, preview_image, preview_picture
-from exdet_trainer.data.pictures.video import read_frame
+from exdet_trainer.data.pictures.decoding import Preview, preview_picture
+from exdet_trainer.data.pictures.video import preview_frame
 from exdet_trainer.data.wording import quoted
 
 SMALLEST_SIDE = 2  # pixels; a smaller box is a stray click
@@ -52,7 +52,7 @@ def preview(record: Record, upright: bool) -> Preview | str:
         if not exists(record.path):
             return "it is not an ordinary file"
         if record.frame is not None:
-            return preview_image(read_frame(record.path, record.frame))
+            return preview_frame(record.path, record.frame)
         if not is_picture(record.path):
             return "it is a video, and the labels give no frame number"
         return preview_picture(record.path, upright=upright)

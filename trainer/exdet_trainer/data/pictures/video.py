@@ -21,6 +21,7 @@ from exdet.errors import ExdetError
 from exdet.files import writing
 from exdet.images import opencv
 from exdet.sources.video import Video
+from exdet_trainer.data.pictures.decoding import Preview, preview_image
 
 EXACT_BYTES = 1 << 30  # of frames that are kept as they were decoded; further ones are compressed, to spare the disk
 JPEG_QUALITY = 98
@@ -35,6 +36,18 @@ class _PastTheEndError(ExdetError):
 def read_frame(path: Path, index: int) -> np.ndarray:
     """Ask for a video's frames in order the first time: going back to a new one decodes from the start."""
     return _cache.entry(_version(path), index).read()
+
+
+def preview_frame(path: Path, index: int) -> Preview:
+    """Of the frame as a JPEG, however it is kept. Checkpoints know their data by thumbnails, which must not vary."""
+    entry, cv2 = _cache.entry(_version(path), index), opencv()
+    image = entry.read()
+    return preview_image(cv2.imdecode(_as_jpeg(image), cv2.IMREAD_COLOR) if entry.shape else image)
+
+
+def _as_jpeg(image: np.ndarray) -> np.ndarray:
+    cv2 = opencv()
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
 
 
 def sample_frames(path: Path, most: int) -> Iterator[int]:
@@ -109,9 +122,9 @@ class _FrameCache:
     def _store(self, image: np.ndarray) -> _Entry:
         with writing(f"video frames to {tempfile.gettempdir()}"):
             self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115 (it serves until the process ends)
-            start, cv2 = self._file.seek(0, os.SEEK_END), opencv()
+            start = self._file.seek(0, os.SEEK_END)
             exact = start + image.nbytes <= EXACT_BYTES
-            content = image if exact else cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
+            content = image if exact else _as_jpeg(image)
             length = self._file.write(content.tobytes())
             self._file.flush()
         return _Entry(self._file, start, length, image.shape if exact else None)
