@@ -51,10 +51,11 @@ def run(args: argparse.Namespace) -> None:
         )
         print(printable(f"{name:<12}{text}"))
     longest = max(map(len, ["class", *facts["class_names"]]))
-    print(f"\n{'exemplar':<10}{'class':<{longest}}  {'box':<30}photo")
+    has_names = any("photo" in exemplar for exemplar in facts["exemplars"])
+    print(f"\n{'exemplar':<10}{'class':<{longest}}  {'box':<30}{'photo' * has_names}".rstrip())
     for exemplar in facts["exemplars"]:
         box, photo = exemplar.get("box", ""), exemplar.get("photo", "")
-        print(printable(f"{exemplar['id']:<10}{exemplar['class']:<{longest}}  {box!s:<29} {photo}"))
+        print(printable(f"{exemplar['id']:<10}{exemplar['class']:<{longest}}  {box!s:<29} {photo}").rstrip())
 
 
 def facts_of(detector: Detector) -> dict[str, Any]:
@@ -90,7 +91,7 @@ def facts_of(detector: Detector) -> dict[str, Any]:
         "weak_classifiers": header["trees"],
         "tests": len(tested),
         "exemplar_share": float((tested["from_exemplar"] > 0).mean()) if len(tested) else 0.0,
-        "training": model.about["training"],
+        "training": {name: value for name, value in model.about["training"].items() if name != "fingerprints"},
         "exemplars": [
             {**origin, "id": index, "class": model.class_names[stage["class_id"]]}
             for index, (origin, stage) in enumerate(zip(model.about["exemplars"], model["stages"], strict=True))

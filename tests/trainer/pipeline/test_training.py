@@ -16,6 +16,7 @@ import scenes
 from exdet.cli import main
 from exdet_trainer import workers
 from exdet_trainer.channels import proposer as channels
+from exdet_trainer.data.provenance import fingerprint
 from exdet_trainer.evaluation import evaluate_model
 from exdet_trainer.geometry import iou
 from exdet_trainer.options.methods import Method
@@ -46,12 +47,12 @@ def test_each_unseen_object_gets_one_box_of_its_class_and_shape(trained):
 
 
 def test_a_detection_names_a_labelled_box_of_its_own_class(trained):
-    photos = {photo.name: photo for photo in trained.photos}
+    photos = {fingerprint(photo): photo for photo in trained.photos}
     found = trained(scenes.scene(101, classes=2, width=640, objects=4)[0])
     assert len(found) >= 3
     for class_id, exemplar_id in zip(found.class_id, found.exemplar_id, strict=True):
         origin = trained.model.about["exemplars"][exemplar_id]
-        photo = photos[origin["photo"]]
+        photo = photos[origin["fingerprint"]]
         assert photo.class_ids[photo.boxes.tolist().index(origin["box"])] == class_id
 
 

@@ -17,11 +17,11 @@ from exdet_trainer.adaptation.corrections import Correction, learn_corrections, 
 from exdet_trainer.adaptation.observations import Observations, observe
 from exdet_trainer.data import Dataset, Photo, load_dataset
 from exdet_trainer.data.loading import Paths
+from exdet_trainer.data.provenance import fingerprints, origin_of, without_name
 from exdet_trainer.data.wording import counted
 from exdet_trainer.evaluation import ModelEvaluation, evaluate_model
 from exdet_trainer.evaluation.classes import match_classes
 from exdet_trainer.geometry import sizes
-from exdet_trainer.mining.matching import SIZE_SLACK
 from exdet_trainer.options.settings import Settings
 from exdet_trainer.report import save_report
 from exdet_trainer.workers import workers
@@ -37,7 +37,7 @@ class Adapted(Detector):
     def __init__(self, model: Model, corrections: int, before: ModelEvaluation) -> None:
         super().__init__(model)
         self.corrections, self.before = corrections, before
-        self.after = evaluate_model(self, before.dataset, min_height=SIZE_SLACK * self.min_size)
+        self.after = evaluate_model(self, before.dataset)
 
     def verdict(self) -> str:
         photos, objects = len(self.after.dataset.photos), self.after.evaluation.overall.object_count
@@ -64,10 +64,12 @@ def adapt(
     exif: str = "auto",
     min_size: float | None = None,
     seed: int = 0,
+    photo_names: bool = False,
 ) -> Adapted:
     """Correct a detector, model file or built-in model where it errs on labelled `data` and on `negatives`.
 
     `min_size` becomes the new model's default. Left out, it is the old model's, or lower if the labelled objects are.
+    Only with `photo_names` does it name any photo, old or new.
     """
     Settings(min_size=min_size, seed=seed)
     original = model if isinstance(model, Detector) else load(model)
@@ -82,7 +84,7 @@ def adapt(
         raise ExdetError("there is nothing to adapt to; give labelled photos, or --negatives")
     dataset = match_classes(dataset, original.class_names, strict=True)
     base = with_min_size(original.model, round(min_size or _least_size(original, dataset.photos)))
-    before = evaluate_model(Detector(base), dataset, min_height=SIZE_SLACK * base.header["min_size"])
+    before = evaluate_model(Detector(base), dataset)
     if room == MOST_IN_ALL:  # earlier corrections were sized for the threshold as it is
         base = edited(base, threshold=round(_threshold(before) * CONFIDENCE_UNITS))
     rng = np.random.default_rng(seed)
@@ -93,7 +95,10 @@ def adapt(
     for correction in corrections:
         added += _stages_of(correction, len(stages) + len(added), observations, dataset)
     record = {"photos": len(dataset.photos), "corrections": MOST_IN_ALL - room + len(corrections)}
-    adapted = edited(with_stages_added(base, added), about={"training": {**base.about["training"], "adapted": record}})
+    adapted, training = with_stages_added(base, added), base.about["training"]
+    training = {**training, "adapted": record, "fingerprints": fingerprints(dataset.photos, training)}
+    origins = [origin if photo_names else without_name(origin) for origin in adapted.about["exemplars"]]
+    adapted = edited(adapted, about={"training": training, "exemplars": origins})
     return Adapted(adapted, len(corrections), before)
 
 
@@ -124,8 +129,7 @@ def _stages_of(correction: Correction, first: int, observations: Observations, d
     class_id, is_miss = int(mistake.class_ids), mistake.signs > 0
     origin = {
         "corrects": "miss" if is_miss else "false alarm",
-        "photo": dataset.photos[int(mistake.photos)].name,
-        "box": np.rint(mistake.boxes).astype(int).tolist(),
+        **origin_of(dataset.photos[int(mistake.photos)], np.rint(mistake.boxes).astype(int).tolist()),
     }
     regions = correction.centre.reshape(-1, REGION_BYTES)
     measures = tuple(Measure(index, ALL_CHANNELS, region.tobytes(), True) for index, region in enumerate(regions))

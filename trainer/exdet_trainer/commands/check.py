@@ -11,10 +11,13 @@ from exdet.files import require_replaceable
 from exdet.images import write_image
 from exdet.outputs import is_contact_sheet
 from exdet.text import printable
+from exdet_trainer.channels.framing import Framing
 from exdet_trainer.data import Dataset, add_data_arguments, load_dataset
 from exdet_trainer.data.checking.contact_sheet import contact_sheet
 from exdet_trainer.data.labels.own_output import CONTACT_SHEET_NAME
 from exdet_trainer.data.wording import table
+from exdet_trainer.design.shapes import are_crops
+from exdet_trainer.evaluation.reach import Reach
 
 SHEET_SUFFIXES = (".jpg", ".jpeg", ".png")
 
@@ -44,6 +47,8 @@ def run(args: argparse.Namespace) -> None:
     print(dataset.summary(most_problems=None))
     if dataset.class_names:
         print(f"\n{_classes(dataset)}\n")
+    if dataset.class_names and not are_crops(dataset.photos):
+        print(*_reach(dataset), sep="\n")
     if dataset.photos:
         sizes = sorted({(photo.width, photo.height) for photo in dataset.photos}, key=lambda size: size[0] * size[1])
         print("Photo sizes:", " to ".join(f"{w}x{h}" for w, h in dict.fromkeys((sizes[0], sizes[-1]))))
@@ -64,6 +69,15 @@ def _classes(dataset: Dataset) -> str:
         counts = own.sum(), np.sum((class_ids == class_id) & ignore), len(np.unique(photo_ids[own]))
         rows.append([name, *map(str, counts), _range(heights[own], 0), _range(widths[own] / heights[own], 2)])
     return table(rows)
+
+
+def _reach(dataset: Dataset) -> list[str]:
+    """That of the learned channels. Training takes the cascade only where it reaches nearly all objects."""
+    framing = Framing.of(dataset.photos, resolution=None, min_size=None)
+    reach = Reach(framing.min_size, framing.photo_side, framing.photo_side / framing.resolution)
+    search = f"Learned channels would search from {reach.heights(dataset.photos)} tall"
+    warnings = reach.warnings(dataset.photos, dataset.class_names)
+    return [f"{search}, at resolution {framing.resolution:.0f}.", *(warnings or ["Every object is within reach."])]
 
 
 def _range(values: np.ndarray, decimals: int) -> str:

@@ -56,6 +56,7 @@ def _add_tuning_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, help="the same data and seed give the same file (default: 0)")
     add("--validation", type=float, metavar="SHARE", help="the share of photos to hold out (default: 0.12)")
     add("--terms", metavar="TEXT", help="the data's source and terms of use, which `exdet info` shows")
+    add("--photo-names", action="store_true", help="keep the file names of the exemplars' photos in the model")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -90,7 +91,7 @@ def _trained(args: argparse.Namespace, given: dict[str, Any]) -> Trained:
     checkpoint, partial = args.output.with_suffix(".checkpoint"), args.output.with_suffix(".partial.exd")
     dataset = load_dataset(args.data, negatives=args.negatives, exif=args.exif)
     try:
-        return train(dataset, checkpoint=checkpoint, resume=args.resume, **given)
+        return train(dataset, checkpoint=checkpoint, resume=args.resume, photo_names=args.photo_names, **given)
     except Interrupted as stop:
         stop.model.save(partial)
         again = "the same command with --resume goes on" if checkpoint.exists() else "it was too early for a checkpoint"
@@ -104,4 +105,4 @@ def _adapted(args: argparse.Namespace, given: dict[str, Any]) -> Adapted:
     original = exdet.load(args.original)
     dataset = load_dataset(args.data, negatives=args.negatives, exif=args.exif)
     print(dataset.summary(), file=sys.stderr)
-    return adapt(original, dataset, **given)
+    return adapt(original, dataset, photo_names=args.photo_names, **given)

@@ -8,6 +8,7 @@ import numpy as np
 from exdet.layout import REGION_BYTES
 from exdet_export.classifier import Measure, Stage
 from exdet_trainer.data import Photo
+from exdet_trainer.data.provenance import origin_of
 from exdet_trainer.exemplars.measures import prototype_distance, whole_regions
 from exdet_trainer.exemplars.selection import Objects
 from exdet_trainer.geometry import sizes
@@ -24,7 +25,7 @@ def bare_stage(objects: Objects, row: int, prototype: tuple[Measure, ...], photo
     if not prototype:
         return Stage(class_id, aspect, {}, [], 0)
     photo, box = photos[sample["origin"][0]], sample["origin"][1]
-    origin = {"photo": photo.name, "box": [round(edge, 1) for edge in photo.boxes[box].tolist()]}
+    origin = origin_of(photo, photo.boxes[box].tolist())
     typical = max(float(prototype_distance(prototype, objects.descriptors).mean()), 1)
     return Stage(class_id, aspect, origin, [], typical, prototype=prototype)
 

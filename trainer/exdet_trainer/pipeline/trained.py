@@ -11,6 +11,7 @@ from exdet_export.quantise import quantise
 from exdet_trainer.data import Dataset, Photo
 from exdet_trainer.evaluation import USELESS_AP, Evaluation, ModelEvaluation
 from exdet_trainer.evaluation.model import usual_min_size
+from exdet_trainer.evaluation.reach import Reach
 from exdet_trainer.report import save_report
 
 
@@ -37,7 +38,10 @@ class Trained(Detector):
         save_report(path, self, result, trained_on=self.photos)
 
     def verdict(self) -> str:
-        """The held-out figures in words, with a plain warning for a model that learned nothing."""
+        """The held-out figures in words, with plain warnings of objects out of reach and of having learned nothing."""
+        return "\n".join([*Reach.of(self).warnings(self.dataset.photos, self.class_names), self._figures()])
+
+    def _figures(self) -> str:
         overall = self.validation.overall
         if not overall.object_count:
             return "WARNING: no photo could be held out, so this model is unmeasured. Add varied photos."

@@ -12,7 +12,9 @@ from exdet.parallel import Map
 from exdet_export.quantise import quantise
 from exdet_trainer.data import Dataset, Photo, load_dataset, split_validation
 from exdet_trainer.data.loading import Paths
+from exdet_trainer.data.provenance import fingerprints, without_name
 from exdet_trainer.design.shapes import design_for, is_crop
+from exdet_trainer.evaluation.reach import Reach
 from exdet_trainer.options.settings import THOROUGH_EFFORT, Settings
 from exdet_trainer.pipeline.calibration import calibrated, measured
 from exdet_trainer.pipeline.checkpoint import Checkpoint, save_checkpoint
@@ -33,12 +35,14 @@ def train(
     checkpoint: str | Path | None = None,
     resume: bool = False,
     progress: bool = True,
+    photo_names: bool = False,
     **settings: Any,
 ) -> Trained:
     """Learn a detector. The same data and `settings`, which `Settings` lists, give the same model.
 
     With `checkpoint`, the run keeps its state in that file, and `resume` continues from it. Ctrl-C raises
-    `Interrupted`, which holds the best model that could be made at once.
+    `Interrupted`, which holds the best model that could be made at once. With `photo_names`, the model names
+    the photos that its exemplars came from.
     """
     chosen, bar = Settings(**settings), Progress(progress)
     checkpoint = None if checkpoint is None else Path(checkpoint)
@@ -67,14 +71,14 @@ def train(
             _announce(run, bar)
             while run.has_rounds_left:
                 _learn_round(run, checkpoint, bar)
-            return _finish(run, dataset)
+            return _finish(run, dataset, photo_names)
         except KeyboardInterrupt:
             bar.stop()
             if not run.proposer.is_usable:
                 raise
             bar.say("stopping: making a model of what has been learned; Ctrl-C again gives that up")
             run.hurry(Progress(shown=False))
-            raise Interrupted(_finish(run, dataset, interrupted=True)) from None
+            raise Interrupted(_finish(run, dataset, photo_names, interrupted=True)) from None
         finally:
             bar.stop()
 
@@ -126,12 +130,20 @@ def _learn_round(run: Run, checkpoint: Path | None, bar: Progress) -> None:
     bar.enter(name := run.next_round)
     run.learn_round()
     if len(run.held_out_pool.objects):
-        bar.say(f"{name}: AP50 {100 * run.located():.0f} on the held-out photos, whatever the class")
+        ap50 = run.located() * _share_searched(run)
+        bar.say(f"{name}: AP50 {100 * ap50:.0f} on the held-out photos, whatever the class")
     if checkpoint:
         save_checkpoint(run, checkpoint)
 
 
-def _finish(run: Run, dataset: Dataset, interrupted: bool = False) -> Trained:
+def _share_searched(run: Run) -> float:
+    """Of the held-out objects. Mining leaves out the others, which a figure must count as missed."""
+    proposer = run.proposer
+    short = [Reach(proposer.model.min_size * proposer.shrink(p)).under_search(p)[~p.ignore] for p in run.held_out]
+    return 1 - sum(map(sum, short)) / sum(map(len, short))
+
+
+def _finish(run: Run, dataset: Dataset, photo_names: bool, interrupted: bool = False) -> Trained:
     classifier = calibrated(run.finish(), run.held_out)
     evaluation = measured(Detector(quantise(classifier)), run.held_out)
     if run.settings.recall is not None and evaluation.overall.hits.any():
@@ -148,6 +160,7 @@ def _finish(run: Run, dataset: Dataset, interrupted: bool = False) -> Trained:
         "photos": len(run.photos),
         "objects": sum(int((~photo.ignore).sum()) for photo in run.photos),
         "interrupted": interrupted,
+        "fingerprints": fingerprints(run.photos),
         **({"terms": run.settings.terms} if run.settings.terms else {}),
         "settings": {name: value for name, value in asdict(used).items() if name != "terms"},
         "validation": {
@@ -159,5 +172,6 @@ def _finish(run: Run, dataset: Dataset, interrupted: bool = False) -> Trained:
             },
         },
     }
-    classifier = replace(classifier, training=training)
+    stages = [each if photo_names else replace(each, origin=without_name(each.origin)) for each in classifier.stages]
+    classifier = replace(classifier, training=training, stages=stages)
     return Trained(classifier, dataset, run.photos, run.held_out, evaluation)

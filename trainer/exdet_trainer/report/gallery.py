@@ -12,6 +12,7 @@ from exdet.model import Model
 from exdet_export.editing import with_min_size
 from exdet_export.quantise import descriptor_shape
 from exdet_trainer.data import Photo
+from exdet_trainer.data.provenance import sources_of
 from exdet_trainer.evaluation import ModelEvaluation, Outcome
 from exdet_trainer.geometry import around, centres, sizes
 from exdet_trainer.mining.inspector import descriptors_in, run_until
@@ -25,7 +26,7 @@ DIM = 0.62
 class Exhibit:
     exemplar_id: int
     class_id: int
-    photo: str  # the name of the one that it came from
+    photo: str  # the name of the one that is shown
     named: int  # right detections that have it as their nearest exemplar
     is_stand_in: bool  # its own photo is not at hand, so the picture is of the best of those detections
     picture: Picture
@@ -37,10 +38,10 @@ def exhibits(model: Model, result: ModelEvaluation, sources: Sequence[Photo], mo
     hits = np.flatnonzero((judged.outcome == Outcome.HIT) & (judged.confidence >= result.threshold))
     names = judged.exemplar_id[hits]
     counts = np.bincount(names, minlength=len(stages))
+    at_hand = sources_of(model.about["exemplars"], sources)
     shown: list[Exhibit] = []
     for stage in np.argsort(-counts[: len(stages)], kind="stable").tolist():
-        origin = model.about["exemplars"][stage]
-        own = _source(origin, sources)
+        own = at_hand.get(stage)
         if len(shown) == most or not stages[stage]["distance_weight"] or not (own or counts[stage]):
             continue
         if own:
@@ -49,17 +50,9 @@ def exhibits(model: Model, result: ModelEvaluation, sources: Sequence[Photo], mo
             best = hits[np.argmax(names == stage)]
             photo, box = result.dataset.photos[judged.photo[best]], judged.xyxy[best]
         picture = _picture(model, stage, photo, box, is_own=bool(own))
-        name = str(origin.get("photo", ""))
+        name = photo.name
         shown.append(Exhibit(stage, int(stages[stage]["class_id"]), name, int(counts[stage]), not own, picture))
     return shown
-
-
-def _source(origin: dict[str, object], sources: Sequence[Photo]) -> tuple[Photo, np.ndarray] | None:
-    for photo in (photo for photo in sources if photo.name == origin.get("photo")):
-        for box in photo.boxes:
-            if [round(edge, 1) for edge in box.tolist()] == origin.get("box"):
-                return photo, box
-    return None
 
 
 def _picture(model: Model, stage: int, photo: Photo, box: np.ndarray, is_own: bool) -> Picture:
