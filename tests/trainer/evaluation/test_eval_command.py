@@ -35,8 +35,8 @@ def run_eval(tmp_path, monkeypatch):
 def test_classes_are_matched_by_name(run_eval, capsys):
     assert run_eval() == 0
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
-    assert "CONE 2 16.7 92.6 0.0 33.3 50.0 0.667" in lines
-    assert "bird 0 - - - - - 0.000" in lines
+    assert "CONE 2 16.7 16.7 92.6 0.0 33.3 50.0 0.667" in lines
+    assert "bird 0 - - - - - - 0.000" in lines
     assert "not measured, as the model has no such class: stop sign" in lines
 
 

@@ -1,4 +1,5 @@
 import json
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ import pytest
 
 from exdet.detections import Detections
 from exdet_trainer.data import Photo, load_dataset
-from exdet_trainer.evaluation import ModelEvaluation, Outcome, evaluate
+from exdet_trainer.evaluation import ModelEvaluation, Outcome, evaluate, matching
 
 HIT, FALSE, IGNORED = Outcome.HIT, Outcome.FALSE, Outcome.IGNORED
 
@@ -49,6 +50,33 @@ def test_figures_of_a_worked_example(worked):
     assert worked.detections.object.tolist() == [0, -1, 3, 1, -1]
     assert worked.objects.confidence == pytest.approx([0.9, 0.6, np.nan, 0.7], nan_ok=True)
     assert worked.objects.missed.tolist() == [False, False, True, False]
+
+
+def test_ap_over_stricter_overlaps():
+    """An IoU of 0.72 passes five of the ten."""
+    result = evaluate([photo(square(0), square(20), class_ids=[0, 1])], [found((0, 0, 10, 7.2, 0.9))], "abc")
+    assert (result.class_aps, result.ap50, result.ap) == ({"a": 0.5, "b": 0, "c": 0}, 0.5, 0.25)
+
+
+@pytest.mark.parametrize("least", [0.01, 0.5])
+def test_the_grid_finds_the_pairs_that_comparing_all_does(least, monkeypatch):
+    monkeypatch.setattr(matching, "PAIRS_AT_ONCE", 1000)
+    random = np.random.default_rng(0)
+    corners = random.uniform(-50, 300, (2, 400, 2))
+    ours, theirs = np.concatenate([corners, corners + np.exp(random.uniform(1, 5.5, corners.shape))], axis=2)
+    groups, ignore = random.integers(3, size=(2, 400)), random.random(400) < 0.1
+    table = matching.overlaps(ours[:, None], theirs, ignore) * (groups[0][:, None] == groups[1])
+    rows, columns, overlap = matching.overlapping_pairs(ours, groups[0], theirs, groups[1], ignore, least)
+    assert len(rows) > 20 and np.array_equal([rows, columns], np.nonzero(table >= least))
+    assert np.array_equal(overlap, table[rows, columns])
+
+
+def test_a_crowds_boxes_are_compared_only_with_their_neighbours(monkeypatch):
+    corners = 12 * np.indices((50, 100)).reshape(2, -1).T
+    boxes, compared, overlaps = np.c_[corners, corners + 10], [], matching.overlaps
+    monkeypatch.setattr(matching, "overlaps", lambda *pairs: compared.append(len(pairs[0])) or overlaps(*pairs))
+    assert evaluate([photo(*boxes)], [found(*np.c_[boxes, np.ones(5000)])], "a").ap == 1
+    assert 5000 <= sum(compared) <= 9 * 5000
 
 
 def test_thresholds_of_a_worked_example(worked):
@@ -127,3 +155,6 @@ def test_agrees_with_the_benchmark_scorer(real_data, tmp_path, labels, options, 
     theirs = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     ours = [100 * figure for figure in (result.ap50, result.lamr, result.recall_at(0.1))]
     assert ours == pytest.approx(list(theirs.values()), abs=0.051)
+    scorer, truth = runpy.run_path(str(command[1])), json.loads((real_data / labels).read_text())
+    aps = [scorer["score"](truth, json.loads(saved.read_text()), **options, iou=n / 100) for n in range(50, 100, 5)]
+    assert 100 * result.ap == pytest.approx(np.mean([each["ap50"] for each in aps]), abs=0.051)

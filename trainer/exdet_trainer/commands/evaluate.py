@@ -21,6 +21,7 @@ from exdet_trainer.report import save_report
 COLUMNS = {  # key in the JSON: heading, decimals
     "objects": ("objects", 0),
     "ap50": ("AP50", 1),
+    "ap": ("AP50-95", 1),
     "lamr": ("miss rate", 1),
     "recall_0.1fppi": ("recall at 0.1", 1),
     "precision": ("precision", 1),
@@ -85,24 +86,30 @@ def _positive(text: str) -> float:
 def _figures(result: ModelEvaluation) -> dict[str, Any]:
     evaluation, threshold = result.evaluation, result.threshold
     return {
-        **_measures(evaluation, evaluation.overall, threshold),
+        **_measures(evaluation, evaluation.ap, evaluation.overall, threshold),
         "photos": len(result.dataset.photos),
         "threshold": threshold,
         "min_size": result.min_size,
-        "classes": {name: _measures(curve, curve, threshold) for name, curve in evaluation.curves.items()},
+        "classes": {
+            name: _measures(curve, evaluation.class_aps[name], curve, threshold)
+            for name, curve in evaluation.curves.items()
+        },
     }
 
 
-def _measures(ranking: Evaluation | Curve, curve: Curve, threshold: float) -> dict[str, float | None]:
+def _measures(ranking: Evaluation | Curve, ap: float, curve: Curve, threshold: float) -> dict[str, float | None]:
     point = curve.at(threshold)
     shares = {
         "ap50": ranking.ap50,
+        "ap": ap,
         "lamr": ranking.lamr,
         "recall_0.1fppi": ranking.recall_at(0.1),
         "precision": point.precision,
         "recall": point.recall,
     }
     percentages = {key: round(100 * share, 1) if curve.object_count else None for key, share in shares.items()}
+    if not any(curve.counts_at(threshold)):  # nothing was detected, so nothing was right either
+        percentages["precision"] = None
     return {"objects": curve.object_count, **percentages, "false_per_image": round(point.false_per_image, 3)}
 
 

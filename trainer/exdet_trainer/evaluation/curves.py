@@ -59,12 +59,16 @@ class Curve:
         points = self._points_within(false_per_image)
         return float(self.recall[points - 1]) if points else 0.0
 
+    def counts_at(self, threshold: float) -> tuple[int, int]:
+        """The hits and the false alarms with confidences of `threshold` and above."""
+        last = np.count_nonzero(self.confidence >= np.float32(threshold)) - 1
+        return (int(self.hits[last]), int(self.false_alarms[last])) if last >= 0 else (0, 0)
+
     def at(self, threshold: float) -> OperatingPoint:
         """How a detector does that keeps confidences of `threshold` and above."""
-        last = np.count_nonzero(self.confidence >= np.float32(threshold)) - 1
-        if last < 0:
-            return OperatingPoint(1.0, 0.0, 0.0)
-        return OperatingPoint(float(self.precision[last]), float(self.recall[last]), float(self.false_per_image[last]))
+        hits, false = self.counts_at(threshold)
+        precision = hits / (hits + false) if hits + false else 1.0
+        return OperatingPoint(precision, hits / max(self.object_count, 1), false / max(self.photo_count, 1))
 
     def threshold_for_best_f1(self, recall_weight: float = 1) -> float:
         """With `recall_weight` 2, for the best F2, in which recall matters twice as much as precision."""

@@ -1,7 +1,7 @@
 """Scoring a detector's output on labelled photos."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -57,6 +57,12 @@ class Evaluation:
     detections: Judged
     objects: Objects
     scoring: dict[str, Any]  # the options that `evaluate` was given
+    class_aps: dict[str, float]  # as `ap`, by class name
+
+    @property
+    def ap(self) -> float:
+        """The mean of the average precisions at intersections over union of 0.5, 0.55 and so on to 0.95."""
+        return float(np.mean([ap for name, ap in self.class_aps.items() if self.curves[name].object_count] or [0]))
 
     @property
     def ap50(self) -> float:
@@ -106,21 +112,33 @@ def evaluate(
 
     found_rows, object_rows, overlap = pairs(matching.MATCH_IOU)
     real = ~objects.ignore[object_rows]
-    claims = matching.claim_objects(found_rows[real], object_rows[real], overlap[real])
-    hits, their_objects = np.array(list(claims.items()), int).reshape(-1, 2).T
-    found.outcome[found_rows[~real]] = Outcome.IGNORED
-    found.outcome[found_boxes[:, 3] - found_boxes[:, 1] < min_height / HEIGHT_TOLERANCE] = Outcome.IGNORED
-    found.outcome[hits], found.object[hits] = Outcome.HIT, their_objects
-    objects.confidence[their_objects] = found.confidence[hits]
+    is_excused = found_boxes[:, 3] - found_boxes[:, 1] < min_height / HEIGHT_TOLERANCE
+    is_excused[found_rows[~real]] = True
+    counts = np.bincount(objects.class_id[~objects.ignore], minlength=len(class_names)).tolist()
+    by_class = [np.flatnonzero(found.class_id == class_id) for class_id in range(len(class_names))]
 
-    def curve(of_found: np.ndarray | bool, of_objects: np.ndarray | bool) -> Curve:
-        rows = (found.outcome != Outcome.IGNORED) & of_found
-        object_count = int(np.sum(~objects.ignore & of_objects))
-        return Curve.of(found.confidence[rows], found.outcome[rows] == Outcome.HIT, object_count, len(photos))
+    def judged(least: float) -> Judged:
+        close, claimed = real & (overlap >= least), np.full(len(found_boxes), -1)
+        claims = matching.claim_objects(found_rows[close], object_rows[close], overlap[close])
+        claimed[list(claims)] = list(claims.values())
+        outcome = np.select([claimed >= 0, is_excused], [Outcome.HIT, Outcome.IGNORED], Outcome.FALSE)
+        return replace(found, outcome=outcome.astype(np.int8), object=claimed)
 
-    curves = {name: curve(found.class_id == i, objects.class_id == i) for i, name in enumerate(class_names)}
+    def curve(judged: Judged, rows: np.ndarray, object_count: int) -> Curve:
+        rows = rows[judged.outcome[rows] != Outcome.IGNORED]
+        return Curve.of(judged.confidence[rows], judged.outcome[rows] == Outcome.HIT, object_count, len(photos))
+
+    def curves(judged: Judged) -> dict[str, Curve]:
+        return {name: curve(judged, by_class[i], counts[i]) for i, name in enumerate(class_names)}
+
+    found = judged(matching.MATCH_IOU)
+    is_hit = found.outcome == Outcome.HIT
+    objects.confidence[found.object[is_hit]] = found.confidence[is_hit]
+    levels = [curves(found), *(curves(judged(least)) for least in matching.STRICTER_IOUS)]
+    class_aps = {name: float(np.mean([level[name].ap50 for level in levels])) for name in class_names}
+    overall = curve(found, np.arange(len(is_hit)), sum(counts))
     scoring = {"aspect": aspect, "min_height": min_height, "calibrate": calibrate}
-    return Evaluation(list(class_names), curves, curve(True, True), found, objects, scoring)
+    return Evaluation(list(class_names), levels[0], overall, found, objects, scoring, class_aps)
 
 
 def _calibrate(
@@ -140,7 +158,7 @@ def _objects(photos: Sequence[Photo], min_height: float) -> Objects:
     # Corners are float32, so a box labelled exactly `min_height` tall can come out a shade under it.
     ignore = _joined((photo.ignore for photo in photos), bool) | (xyxy[:, 3] - xyxy[:, 1] < min_height - 1e-3)
     class_id = _joined((photo.class_ids for photo in photos), np.int32)
-    photo, row = _places([len(photo.boxes) for photo in photos])
+    photo, row = matching.places([len(photo.boxes) for photo in photos])
     return Objects(photo, row, xyxy, class_id, ignore, np.full(len(xyxy), np.nan, np.float32))
 
 
@@ -150,7 +168,7 @@ def _unjudged(detections: Sequence[Detections]) -> Judged:
     class_id = _joined((found.class_id for found in detections), np.int32)
     exemplar_id = _joined((found.exemplar_id for found in detections), np.int32)
     order = np.argsort(-confidence, kind="stable")
-    columns = (*_places([len(found) for found in detections]), xyxy, confidence, class_id, exemplar_id)
+    columns = (*matching.places([len(found) for found in detections]), xyxy, confidence, class_id, exemplar_id)
     photo, row, xyxy, confidence, class_id, exemplar_id = (column[order] for column in columns)
     outcome = np.full(len(order), Outcome.FALSE, np.int8)
     return Judged(photo, row, xyxy, confidence, class_id, exemplar_id, outcome, np.full(len(order), -1))
@@ -158,9 +176,3 @@ def _unjudged(detections: Sequence[Detections]) -> Judged:
 
 def _joined(arrays: Iterable[np.ndarray], dtype: type, *columns: int) -> np.ndarray:
     return np.concatenate([np.empty((0, *columns), dtype), *arrays]).astype(dtype, copy=False)
-
-
-def _places(counts: list[int]) -> tuple[np.ndarray, np.ndarray]:
-    """The photo of each row of the joined arrays, and its row within that photo."""
-    photo = np.repeat(np.arange(len(counts)), np.array(counts, int))
-    return photo, np.arange(len(photo)) - np.searchsorted(photo, photo)
