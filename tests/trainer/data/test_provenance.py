@@ -53,6 +53,9 @@ def test_a_large_set_is_known_by_a_small_sample():
     assert len(about["training"]["fingerprints"]) == 3200
     assert seen_in_training(about, photos[5000:15_000]) == (pytest.approx(5000, rel=0.2), True)
     assert seen_in_training(about, photos[10_000:]).photos == 0
+    about["training"]["fingerprints"] = fingerprints(photos[-10:], about["training"])
+    assert seen_in_training(about, photos[10_000:]) == (10, False)
+    assert seen_in_training(about, photos[:10_000]) == (pytest.approx(10_000, rel=0.1), True)
 
 
 def test_a_released_model_knows_its_photos_by_its_exemplars():

@@ -10,6 +10,7 @@ import pytest
 from exdet.detections import Detections
 from exdet_trainer.data import Photo, load_dataset
 from exdet_trainer.evaluation import ModelEvaluation, Outcome, evaluate, matching
+from exdet_trainer.evaluation.reach import Reach
 
 HIT, FALSE, IGNORED = Outcome.HIT, Outcome.FALSE, Outcome.IGNORED
 
@@ -150,7 +151,7 @@ def test_agrees_with_the_benchmark_scorer(real_data, tmp_path, labels, options, 
         detections.append(found(*np.c_[boxes, confidence], class_ids=each.class_ids[rows].tolist()))
     result = evaluate(dataset.photos, detections, dataset.class_names, **options)
     saved = tmp_path / "found.json"
-    saved.write_text(json.dumps(ModelEvaluation(result, dataset, 0.5, 0).coco_results()))
+    saved.write_text(json.dumps(ModelEvaluation(result, dataset, 0.5, Reach(1)).coco_results()))
     command = [sys.executable, real_data.parent / "bench/score.py", real_data / labels, saved, *flags.split()]
     theirs = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     ours = [100 * figure for figure in (result.ap50, result.lamr, result.recall_at(0.1))]

@@ -4,6 +4,7 @@ import argparse
 import json
 import math
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -55,18 +56,20 @@ def run(args: argparse.Namespace) -> None:
             dataset.protect(output, also=[Path(args.model)])
             require_replaceable(output, is_own, force=args.force)
     options = {name: getattr(args, name) for name in ("min_size", "max_size", "aspect", "min_height", "calibrate")}
-    result = evaluate_model(detector, dataset, progress=True, **options)
+    result = replace(evaluate_model(detector, dataset, progress=True, **options), model_file=args.model)
     if args.save_detections:
         write_atomically(args.save_detections, json.dumps(result.coco_results()).encode())
     if args.report:
         save_report(args.report, detector, result)
     print(result.dataset.summary(), file=sys.stderr if args.json else sys.stdout)
+    if result.warning:
+        print(f"WARNING: {result.warning}", file=sys.stderr)
     figures = _figures(result)
     if args.json:
         print(json.dumps(figures))
         return
-    largest = f"to {args.max_size:g} pixels tall" if args.max_size else "pixels tall and up"
-    print(f"searched for objects from {result.min_size:g} {largest}\n")
+    largest = f"up to {args.max_size:g} px" if args.max_size else "and up"
+    print(f"searched for objects from {result.reach.heights(result.dataset.photos)} tall {largest}\n")
     rows = [*figures["classes"].items(), *([("all", figures)] if len(figures["classes"]) > 1 else [])]
     print(table([["class", *(heading for heading, _ in COLUMNS.values())], *(_cells(*row) for row in rows)]))
     print("\nFigures are percentages. The miss rate is the log-average from 0.01 to 1 false alarms per image.")
@@ -88,6 +91,7 @@ def _figures(result: ModelEvaluation) -> dict[str, Any]:
     return {
         **_measures(evaluation, evaluation.ap, evaluation.overall, threshold),
         "photos": len(result.dataset.photos),
+        "training_photos": result.seen.photos,
         "threshold": threshold,
         "min_size": result.min_size,
         "classes": {

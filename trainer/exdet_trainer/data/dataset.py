@@ -9,6 +9,7 @@ import numpy as np
 from exdet.errors import ExdetError
 from exdet.text import printable
 from exdet_trainer.data.photo import Photo
+from exdet_trainer.data.source import Source
 from exdet_trainer.data.wording import counted, listed
 
 
@@ -29,6 +30,7 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     category_ids: dict[str, int | str] = field(default_factory=dict)  # by class name, as COCO or YOLO number them
     files: frozenset[Path] = frozenset()  # the label files that were read and their pictures, of every split
+    source: Source = field(default_factory=Source)
 
     def object_counts(self) -> np.ndarray:
         """The number of objects in each class, leaving out ignored ones."""

@@ -17,6 +17,7 @@ from exdet_trainer.data.discovery.negatives import negative_records
 from exdet_trainer.data.discovery.search import discover
 from exdet_trainer.data.labels.context import Context
 from exdet_trainer.data.labels.values import LabelError
+from exdet_trainer.data.source import Source
 from exdet_trainer.data.wording import counted
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -33,16 +34,17 @@ def load_dataset(paths: Paths, *, purpose: str = "train", negatives: Paths = (),
         raise ExdetError(f"purpose must be train or test, not {purpose!r}")
     if exif not in EXIF_CHOICES:
         raise ExdetError(f"exif must be one of {', '.join(EXIF_CHOICES)}, not {exif!r}")
+    paths, negatives = _each(paths), _each(negatives)
     inspections: list[Inspection] = []
     contexts: list[tuple[Path, Context]] = []
-    for given in _each(paths):
+    for given in paths:
         with _reading(given) as path:
             records, context = discover(path, purpose)
             inspections += inspect_all(records, exif, context)
         contexts.append((path, context))
     skipped = {picture for _, context in contexts for picture in context.skipped}
     inspections = [each for each in inspections if each.record.path not in skipped]
-    for given in _each(negatives):
+    for given in negatives:
         with _reading(given) as path:
             records, context = negative_records(path)
             background = [each for each in inspect_all(records, exif, context) if each.usable]
@@ -54,7 +56,9 @@ def load_dataset(paths: Paths, *, purpose: str = "train", negatives: Paths = (),
     problems = [problem for _, context in contexts for problem in dict.fromkeys(context.problems)]
     notes = [printable(f"{path.name}: {note}") for path, context in contexts for note in dict.fromkeys(context.notes)]
     files = frozenset(file for path, context in contexts for file in (path, *context.files))
-    return replace(assemble(inspections, problems, notes), files=files)
+    splits = frozenset(split for _, context in contexts for split in context.splits)
+    source = Source(tuple(paths), tuple(negatives), exif, purpose, splits)
+    return replace(assemble(inspections, problems, notes), files=files, source=source)
 
 
 def _each(paths: Paths) -> list[Path]:

@@ -10,11 +10,11 @@ import numpy as np
 from exdet_trainer.data.photo import Photo
 
 DIGITS = 8  # hexadecimal: too few to tell anything of a picture, and enough that another hardly ever matches
-MOST_FINGERPRINTS = 400  # 3.2 kB. Of more photos the lowest are kept, which are a random sample
+SAMPLE_SIZES = 400, 100  # of training, and of adapting: 4 kB. Of more photos the lowest fingerprints are kept
 
 
 class Seen(NamedTuple):
-    photos: int
+    photos: int = 0
     is_estimate: bool = False
 
 
@@ -23,9 +23,11 @@ def fingerprint(photo: Photo) -> str:
     return hashlib.sha256(photo.thumbnail).hexdigest()[:DIGITS]
 
 
-def fingerprints(photos: Iterable[Photo], earlier: Mapping[str, Any] = {}) -> str:
-    """For a model's record of its training, with those of an `earlier` record."""
-    return "".join(sorted({*map(fingerprint, photos), *_stored(earlier)})[:MOST_FINGERPRINTS])
+def fingerprints(photos: Iterable[Photo], earlier: Mapping[str, Any] | None = None) -> str:
+    """For a model's record of its training. An adapted model keeps the `earlier` record's, and a second sample."""
+    samples = _samples(earlier or {})
+    samples[earlier is not None] |= set(map(fingerprint, photos))
+    return " ".join("".join(sorted(each)[:most]) for each, most in zip(samples, SAMPLE_SIZES, strict=True)).rstrip()
 
 
 def origin_of(photo: Photo, box: Iterable[float]) -> dict[str, Any]:
@@ -52,18 +54,22 @@ def sources_of(origins: Sequence[Mapping[str, Any]], photos: Iterable[Photo]) ->
 
 def seen_in_training(about: Mapping[str, Any], photos: Sequence[Photo]) -> Seen:
     """How many of these photos the model with that description learned from."""
-    training, origins = about["training"], about["exemplars"]
-    known = _stored(training)
-    count = sum(fingerprint(photo) in known for photo in photos)
-    if len(known) == MOST_FINGERPRINTS:
-        return Seen(min(round(count * 16**DIGITS / (int(max(known), 16) + 1)), len(photos)), is_estimate=True)
+    own, samples = list(map(fingerprint, photos)), _samples(about["training"])
+    counts = [Seen(sum(any(each in sample for sample in samples) for each in own))]
+    for sample, most in zip(samples, SAMPLE_SIZES, strict=True):
+        if len(sample) >= most:
+            share_kept = (int(max(sample), 16) + 1) / 16**DIGITS
+            counts.append(Seen(round(sum(each in sample for each in own) / share_kept), is_estimate=True))
     # A model of format 1 has no fingerprints, but the photos that its exemplars name are a sample too.
-    names = {str(origin["photo"]) for origin in origins if "photo" in origin and "corrects" not in origin}
-    if not known and names and isinstance(training.get("photos"), int):
-        count = len({photo.name for photo, _ in sources_of(origins, photos).values()})
-        return Seen(min(count * training["photos"] // len(names), len(photos)), is_estimate=True)
-    return Seen(count)
+    origins, total = [each for each in about["exemplars"] if "corrects" not in each], about["training"].get("photos")
+    names = {str(origin["photo"]) for origin in origins if "photo" in origin}
+    if not samples[0] and names and isinstance(total, int):
+        found = {photo.name for photo, _ in sources_of(origins, photos).values()}
+        counts.append(Seen(len(found) * total // len(names), is_estimate=True))
+    most_seen = max(counts)
+    return most_seen._replace(photos=min(most_seen.photos, len(photos)))
 
 
-def _stored(training: Mapping[str, Any]) -> set[str]:
-    return set(re.findall(f"[0-9a-f]{{{DIGITS}}}", str(training.get("fingerprints", ""))))
+def _samples(training: Mapping[str, Any]) -> list[set[str]]:
+    trained, _, adapted = str(training.get("fingerprints", "")).partition(" ")
+    return [set(re.findall(f"[0-9a-f]{{{DIGITS}}}", text)) for text in (trained, adapted)]

@@ -1,8 +1,8 @@
 """Running a model over labelled photos and scoring it."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+import statistics
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,10 @@ from exdet.errors import ExdetError
 from exdet.parallel import ordered_map
 from exdet_trainer.data import Dataset, Photo, load_dataset
 from exdet_trainer.data.loading import Paths
+from exdet_trainer.data.provenance import Seen, seen_in_training
 from exdet_trainer.evaluation.classes import match_classes
 from exdet_trainer.evaluation.metrics import Evaluation, evaluate
+from exdet_trainer.evaluation.reach import Reach
 from exdet_trainer.workers import threads_for
 
 
@@ -24,8 +26,22 @@ class ModelEvaluation:
     evaluation: Evaluation  # in the model's classes
     dataset: Dataset  # renumbered to the model's classes; boxes of other classes are gone
     threshold: float  # the model's default
-    min_size: float  # the smallest object height searched
+    reach: Reach
     max_size: float | None = None
+    seen: Seen = field(default_factory=Seen)  # of these photos, in training
+    model_file: str | None = None  # or built-in name
+
+    @property
+    def min_size(self) -> float:
+        """The least height that was searched in the median photo."""
+        return self.reach.given_size or round(statistics.median_high(map(self.reach.searched, self.dataset.photos)))
+
+    @property
+    def warning(self) -> str:
+        """Empty, unless the model learned from some of the photos."""
+        count, total = self.seen.photos, len(self.dataset.photos)
+        share = f"{'about ' * self.seen.is_estimate}{count} of these {total}" if count < total else "these"
+        return f"The model learned from {share} photos, so it will do worse on others." if count else ""
 
     def coco_results(self) -> list[dict[str, Any]]:
         """With the data's own ids if it has them; otherwise the photo's name and the class's name."""
@@ -80,13 +96,8 @@ def evaluate_model(
     evaluation = evaluate(
         dataset.photos, detections, dataset.class_names, aspect=aspect, min_height=min_height, calibrate=calibrate
     )
-    searched = min_size or usual_min_size(detector, dataset.photos)
-    return ModelEvaluation(evaluation, dataset, detector.threshold, searched, max_size)
-
-
-def usual_min_size(detector: Any, photos: Sequence[Photo]) -> int:
-    """The least height that it searches by default in the photo of median size."""
-    if not photos or not isinstance(detector, exdet.Detector):
-        return detector.min_size
-    photo = sorted(photos, key=lambda photo: photo.side)[len(photos) // 2]
-    return detector.for_frames(photo.width, photo.height).min_size
+    model_file = os.fspath(model) if isinstance(model, str | os.PathLike) else None
+    reach, seen = Reach(detector.min_size, given_size=min_size), Seen()  # all that a look-alike of a Detector tells
+    if isinstance(detector, exdet.Detector):
+        reach, seen = Reach.of(detector, min_size), seen_in_training(detector.model.about, dataset.photos)
+    return ModelEvaluation(evaluation, dataset, detector.threshold, reach, max_size, seen, model_file)

@@ -56,7 +56,7 @@ class Reach:
         """The least that are searched in these photos, in words."""
         searched = [round(self.searched(photo)) for photo in photos] or [round(self.given_size or self.default_size)]
         low, high = min(searched), max(searched)
-        return f"{low} px" if low == high else f"{low} to {high} px"
+        return f"{low} px" if low == high else f"{low}-{high} px"
 
     def warnings(self, photos: Sequence[Photo], class_names: Sequence[str]) -> list[str]:
         """A sentence for each way in which some labelled objects are out of reach."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from exdet.errors import ExdetError
 from exdet_trainer.options.methods import Method
 
+LEAST_OBJECTS, LEAST_PHOTOS = 10, 2  # that training takes
 THOROUGH_EFFORT = 2
 PROPOSERS = "cascade", "channels"
 FOCUS_RECALL = 0.97

@@ -10,7 +10,6 @@ from exdet_export.classifier import Classifier
 from exdet_export.quantise import quantise
 from exdet_trainer.data import Dataset, Photo
 from exdet_trainer.evaluation import USELESS_AP, Evaluation, ModelEvaluation
-from exdet_trainer.evaluation.model import usual_min_size
 from exdet_trainer.evaluation.reach import Reach
 from exdet_trainer.report import save_report
 
@@ -29,12 +28,17 @@ class Trained(Detector):
         super().__init__(quantise(classifier))
         self.classifier = classifier
         self.dataset, self.photos, self.held_out, self.validation = dataset, photos, held_out, validation
+        self._file: str | None = None
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        super().save(path)
+        self._file = os.fspath(path)  # for the report's commands
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
-        """Write one HTML page with the curves, the exemplars, the worst mistakes and what to try next."""
+        """Write one HTML page with a verdict, what to do next, the mistakes, the curves and the exemplars."""
         self.dataset.protect(Path(path))
         held_out = replace(self.dataset, photos=list(self.held_out))
-        result = ModelEvaluation(self.validation, held_out, self.threshold, usual_min_size(self, self.held_out))
+        result = ModelEvaluation(self.validation, held_out, self.threshold, Reach.of(self), model_file=self._file)
         save_report(path, self, result, trained_on=self.photos)
 
     def verdict(self) -> str:

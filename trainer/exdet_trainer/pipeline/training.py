@@ -15,7 +15,7 @@ from exdet_trainer.data.loading import Paths
 from exdet_trainer.data.provenance import fingerprints, without_name
 from exdet_trainer.design.shapes import design_for, is_crop
 from exdet_trainer.evaluation.reach import Reach
-from exdet_trainer.options.settings import THOROUGH_EFFORT, Settings
+from exdet_trainer.options.settings import LEAST_OBJECTS, LEAST_PHOTOS, THOROUGH_EFFORT, Settings
 from exdet_trainer.pipeline.calibration import calibrated, measured
 from exdet_trainer.pipeline.checkpoint import Checkpoint, save_checkpoint
 from exdet_trainer.pipeline.choice import contenders, symmetry_for, winner
@@ -24,7 +24,7 @@ from exdet_trainer.pipeline.trained import Interrupted, Trained
 from exdet_trainer.progress import Progress
 from exdet_trainer.workers import workers
 
-LEAST_OBJECTS, LEAST_PHOTOS, MOST_CLASSES = 10, 2, 256
+MOST_CLASSES = 256
 
 
 def train(

@@ -1,128 +1,228 @@
-"""What to try next. Each piece of advice is a finding and a remedy; `backticks` mark what to type."""
+"""What to do next. Each piece of advice is a finding, a remedy, and a whole command that applies it."""
 
+import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from exdet.detector import Detector
+from exdet.layout import Descriptor
+from exdet_trainer.data import Photo
 from exdet_trainer.data.wording import counted, listed
-from exdet_trainer.evaluation import USELESS_AP, ModelEvaluation
+from exdet_trainer.evaluation import USELESS_AP, ModelEvaluation, Outcome
 from exdet_trainer.geometry import sizes
-from exdet_trainer.report.mistakes import Cause, Mistake, share_of
+from exdet_trainer.options.settings import LEAST_OBJECTS, LEAST_PHOTOS
+from exdet_trainer.report import trials
+from exdet_trainer.report.commands import Command, Commands
+from exdet_trainer.report.mistakes import Cause, Mistake, of_cause
+from exdet_trainer.report.verdict import Counts, Grade, class_rows
 
-FEW_OBJECTS = 50
-COMMON = 0.25  # a cause of this share of the mistakes is worth a remedy
-GOOD = 0.95  # precision or recall that needs none
-Advice = Iterator[tuple[str, str]]
+COMMON = 0.2  # a cause of this share of the misses, or of the false alarms, is worth a remedy
+RARE = 0.05  # misses or false alarms that need none, for each object
+MOST_ADVICE, MOST_FILES = 4, 3
+MOST_COST = 2  # the mistakes of one kind that a remedy may add, for each of the other that it removes
+TRAINABLE_SHARE, UNLABELLED_SHARE = 0.3, 0.2  # guesses at what these remedies remove, which only order the advice
+WEAK = 0.9  # a class under this share of the mean AP50
+MORE_EFFORT, USUAL_EFFORT, MOST_EFFORT = 3, 1, 3  # a factor, and the range that is advised
+MORE_HELD_OUT = 0.3
+THRESHOLDS = sorted((percent / 100 for percent in range(1, 100)), key=lambda each: abs(each - 0.5))  # ties go to 0.5
+SMALL_QUANTILE, FINER = 0.1, (0.4, 0.7)  # a finer search starts at these small misses, within such a factor
+COARSER_SLACK, WORTHWHILE_SPEED_UP = 0.9, 1.3
 
 
-def advise(
-    detector: Detector,
-    result: ModelEvaluation,
-    misses: Sequence[Mistake],
-    false_alarms: Sequence[Mistake],
-    errors: dict[int, float],
-) -> Advice:
-    evaluation = result.evaluation
-    objects, point = evaluation.overall.object_count, evaluation.overall.at(result.threshold)
-    if not objects:
-        yield "Nothing was measured but false alarms.", "Add labelled photos, taken at different times and places."
-    elif evaluation.ap50 < USELESS_AP:
-        yield (
-            "The model finds next to nothing here.",
-            "Run `exdet check` and look at its contact sheet: the boxes must sit on the objects, and every object "
-            "needs one. If they do, label more photos.",
+@dataclass(frozen=True)
+class Advice:
+    title: str
+    text: str
+    command: Command
+    stake: float = math.inf  # about how many mistakes it removes
+
+
+@dataclass(frozen=True, eq=False)
+class Adviser:
+    detector: Detector
+    result: ModelEvaluation
+    misses: Sequence[Mistake]
+    false_alarms: Sequence[Mistake]
+    commands: Commands
+    is_held_out: bool  # whether the photos are those that this model's training held out
+
+    def advise(self, grade: Grade) -> list[Advice]:
+        """What promises most comes first."""
+        remedies = [self._threshold, self._finer_search, self._labels, self._training]
+        steps = {
+            Grade.UNMEASURED: [self._test_split, self._more_held_out, self._negatives],
+            Grade.UNFAIR: [self._test_split, self._fair_test],
+            Grade.UNSURE: [self._test_split, self._more_held_out, *remedies],
+            Grade.USELESS: [self._check, self._finer_search, self._training],
+            Grade.GOOD: [self._test_split, self._export, *remedies, self._coarser_search],
+        }.get(grade, remedies)
+        advice = sorted((each for step in steps for each in step()), key=lambda each: -each.stake)
+        return advice[:MOST_ADVICE] or list(self._look())
+
+    @property
+    def _counts(self) -> Counts:
+        return Counts.of(self.result.evaluation.overall, self.result.threshold)
+
+    @property
+    def _settings(self) -> dict[str, Any]:
+        """Those that training again should repeat: none of a built-in model, or of one that knows nothing here."""
+        training, is_file = self.detector.model.about["training"], bool(Path(self.commands.model).suffix)
+        is_own = self.is_held_out or (is_file and self.result.evaluation.ap50 >= USELESS_AP)
+        match training:
+            case {"settings": {"effort": int() | float(), "validation": float()} as settings} if is_own:
+                return {**settings, "terms": training.get("terms", "")}
+        return {}
+
+    def _common(self, cause: Cause, mistakes: Sequence[Mistake]) -> list[Mistake]:
+        own = of_cause(cause, mistakes)
+        return own if len(own) >= COMMON * len(mistakes) and len(mistakes) > RARE * self._counts.objects else []
+
+    def _detect(self, photos: Sequence[Photo], output: str = "draw", **options: float) -> Command:
+        """On those that occur most often, and searching as the evaluation did."""
+        searched = {"min_size": self.result.reach.given_size, "max_size": self.result.max_size}
+        chosen = [photo for photo, _ in Counter(photos).most_common(MOST_FILES)]
+        return self.commands.detect(chosen, output, **{k: round(v) for k, v in searched.items() if v} | options)
+
+    def _export(self) -> Iterator[Advice]:
+        text = "This writes a bundle for a Raspberry Pi 4; --to also takes pi5, pi3, pi-zero2 and onnx."
+        yield Advice("Put it on your device", text, self.commands.export())
+
+    def _look(self) -> Iterator[Advice]:
+        if photos := [each.photo for each in (*self.misses, *self.false_alarms)] or self.result.dataset.photos:
+            text = "This draws them. Give it new photos or a video too, from the camera that the model is for."
+            yield Advice("Look at its boxes", text, self._detect(photos))
+
+    def _check(self) -> Iterator[Advice]:
+        if self.commands.source.paths:
+            text = "This draws a contact sheet. The boxes must sit on the objects, and every object needs one."
+            yield Advice("Check the labels", text, self.commands.check())
+
+    def _test_split(self) -> Iterator[Advice]:
+        if paths := self.commands.source.test_split():
+            text = "Your data has a test split, which played no part in training."
+            yield Advice("Measure it on your test photos", text, self.commands.evaluate(paths))
+
+    def _fair_test(self) -> Iterator[Advice]:
+        source, is_adapted = self.commands.source, "adapted" in self.detector.model.about["training"]
+        if self._can_train_on_these() and not is_adapted and not source.test_split():
+            text = "Give exdet eval other labelled photos. If you have none, training holds some out for its report."
+            yield Advice("Measure on photos that it has not seen", text, self.commands.train(source.paths))
+
+    def _more_held_out(self) -> Iterator[Advice]:
+        paths, settings = self.commands.source.paths, self._settings
+        if self.is_held_out and paths and not self.commands.source.test_split():
+            text = "Add labelled photos from other times and places, and train again."
+            if self.result.dataset.photos and settings["validation"] < MORE_HELD_OUT:
+                text += " This also holds out more of them, which gives firmer figures."
+                settings["validation"] = MORE_HELD_OUT
+            yield Advice("Measure on more photos", text, self.commands.train(paths, **settings))
+
+    def _threshold(self) -> Iterator[Advice]:
+        """Moved against the commoner kind of mistake."""
+        now, evaluation = self._counts, self.result.evaluation
+        is_lower = now.misses > now.false_alarms
+        weights = (MOST_COST, -1) if is_lower else (1, -MOST_COST)
+        threshold = max(THRESHOLDS, key=lambda each: np.dot(weights, evaluation.overall.counts_at(each)))
+        then, judged = Counts.of(evaluation.overall, threshold), evaluation.detections
+        found, alarms = then.hits - now.hits, then.false_alarms - now.false_alarms
+        gain, cost = (found, alarms) if is_lower else (-alarms, -found)
+        if gain <= max(COMMON * max(now.misses, now.false_alarms), RARE * now.objects / 2):
+            return
+        low, high = np.sort(np.array([threshold, self.result.threshold], np.float32))
+        changes = (low <= judged.confidence) & (judged.confidence < high)
+        helped = judged.photo[changes & (judged.outcome == (Outcome.HIT if is_lower else Outcome.FALSE))]
+        text = f"At {threshold:g} it finds {_changed(then.hits, now.hits, 'object')}, "
+        text += f"and gives {_changed(then.false_alarms, now.false_alarms, 'false alarm')}."
+        title = "Lower the threshold" if is_lower else "Raise the threshold"
+        if cost >= gain:
+            title += ", if misses cost more" if is_lower else ", if false alarms cost more"
+        command = self._detect([self.result.dataset.photos[index] for index in helped], threshold=threshold)
+        yield Advice(title, f"{text} exdet run takes the same option.", command, gain - cost)
+
+    def _finer_search(self) -> Iterator[Advice]:
+        if not (small := self._common(Cause.SMALL, self.misses)):
+            return
+        shares = [sizes(miss.box)[1] / self.result.reach.searched(miss.photo) for miss in small]
+        photos = [photo for photo, _ in Counter(miss.photo for miss in small).most_common()]
+        factor = float(np.clip(np.quantile(shares, SMALL_QUANTILE), *FINER))
+        trial = trials.resized_search(self.detector, self.result, photos, factor)
+        if trial and trial.hits > max(trial.false_alarms / MOST_COST, 0):
+            text = (
+                f"Small size explains {len(small)} of {counted(len(self.misses), 'miss')}. Tried on "
+                f"{counted(trial.photos, 'photo')}, a finer search found {trial.hits} more, with "
+                f"{counted(max(trial.false_alarms, 0), 'more false alarm')}, and took {trial.slowdown:.1f} times as "
+                f"long. The size is for frames of {trial.photo.width}x{trial.photo.height}."
+            )
+            command = self._detect([trial.photo], min_size=trial.min_size)
+            stake = (trial.hits - trial.false_alarms) * len(photos) / trial.photos
+            yield Advice("Search for smaller objects", text, command, stake)
+
+    def _coarser_search(self) -> Iterator[Advice]:
+        photos = [photo for photo in self.result.dataset.photos if (~photo.ignore).any()]
+        shortest = min(sizes(p.boxes[~p.ignore])[:, 1].min() / self.result.reach.searched(p) for p in photos)
+        if COARSER_SLACK * shortest < WORTHWHILE_SPEED_UP:
+            return
+        trial = trials.resized_search(self.detector, self.result, photos, COARSER_SLACK * float(shortest))
+        if trial and trial.hits >= 0 >= trial.false_alarms and trial.slowdown * WORTHWHILE_SPEED_UP <= 1:
+            text = (
+                f"Every object here is well above the least size searched. Tried on {counted(trial.photos, 'photo')}, "
+                f"a coarser search lost nothing and was {1 / trial.slowdown:.1f} times as fast. "
+                f"The size is for frames of {trial.photo.width}x{trial.photo.height}."
+            )
+            yield Advice("Make it faster", text, self._detect([trial.photo], min_size=trial.min_size), -math.inf)
+
+    def _negatives(self) -> Iterator[Advice]:
+        """Only where no photo has an object. Among labelled ones, an empty photo often shows one that has no box."""
+        model, given = self.detector.model, self.result.reach.given_size
+        counts = Counter(
+            each.photo for each in self.false_alarms if each.photo.frame is None and not len(each.photo.boxes)
         )
-        yield from _on_size(detector, misses)
-        return
-    if objects and point.recall < GOOD:
-        yield from _on_size(detector, misses)
-        yield from _on_misses(result, misses)
-    if point.precision < GOOD:
-        yield from _on_false_alarms(false_alarms)
-    yield from _on_classes(result)
-    yield from _on_exemplars(errors)
-    yield from _on_speed(result)
-    if 0 < objects < FEW_OBJECTS:
-        yield (
-            f"These figures rest on only {counted(objects, 'object')}.",
-            "Expect them to be off by several points; `exdet eval` on more labelled photos will settle them.",
-        )
-    if min(point.precision, point.recall) >= GOOD:
-        yield "Few mistakes are left on these photos.", "Try it on the camera that it is for, with `exdet run`."
+        can_adapt = model.header["descriptor"] == Descriptor.LEARNED and model["stages"]["distance_weight"].any()
+        if worst := [photo for photo, _ in counts.most_common(2 * MOST_FILES) if can_adapt]:
+            text = f"This corrects it on the worst {counted(len(worst), 'photo')}. Add any others, or a video of the "
+            text += "empty scene, and then measure the new model on labelled photos."
+            yield Advice("Teach it the background", text, self.commands.adapt(worst, min_size=given))
+
+    def _labels(self) -> Iterator[Advice]:
+        if len(background := self._common(Cause.BACKGROUND, self.false_alarms)) >= MOST_FILES:
+            text = (
+                f"{len(background)} false alarms are where nothing is labelled. Any that is a real object needs a "
+                "box. This saves the model's boxes on the worst photos, to correct in LabelMe."
+            )
+            command = self._detect([each.photo for each in background], "save-labels")
+            yield Advice("See whether labels are missing", text, command, UNLABELLED_SHARE * len(background))
+
+    def _training(self) -> Iterator[Advice]:
+        mistakes, source = len(self.misses) + len(self.false_alarms), self.commands.source
+        if mistakes <= 2 * RARE * self._counts.objects:
+            return
+        average, stake = self.result.evaluation.ap50, TRAINABLE_SHARE * mistakes
+        weak = [row.name for row in class_rows(self.result) if row.counts.objects and row.curve.ap50 < WEAK * average]
+        wanted = "photos like those that it gets wrong" + (f", above all of {listed(weak)}" if weak else "")
+        if paths := source.paths if self.is_held_out else source.training_split():
+            effort = self._settings.get("effort", 0)
+            more = max(effort, USUAL_EFFORT, min(MORE_EFFORT * effort, MOST_EFFORT))
+            text = f"Add {wanted}, if you have some."
+            text += f" This also trains longer: at effort {more:g}, where this model had {effort:g}." * (
+                more > effort > 0
+            )
+            command = self.commands.train(paths, **self._settings | {"effort": more})
+            yield Advice("Label more, and train again" if effort else "Train on your own photos", text, command, stake)
+        elif self._can_train_on_these():
+            text = f"It needs {wanted}. This trains a new model on the photos here, less some to measure on. "
+            text += "Put any other training photos in the command too."
+            yield Advice("Train on photos like these", text, self.commands.train(source.paths), stake)
+
+    def _can_train_on_these(self) -> bool:
+        source, labelled = self.commands.source, sum(not photo.ignore.all() for photo in self.result.dataset.photos)
+        is_whole = bool(source.paths) and not source.splits & {"test", "validation"}
+        return is_whole and self._counts.objects >= LEAST_OBJECTS and labelled >= LEAST_PHOTOS
 
 
-def _on_size(detector: Detector, misses: Sequence[Mistake]) -> Advice:
-    if (share := share_of(Cause.SMALL, misses)) >= COMMON:
-        least = int(np.quantile([sizes(miss.box)[1] for miss in misses if miss.cause == Cause.SMALL], 0.1))
-        verb = "Detect with" if least >= detector.finest_size else "Move the camera closer, or train again with"
-        yield f"{share:.0%} of the misses are smaller than was searched.", f"{verb} `--min-size {max(least, 4)}`."
-
-
-def _on_misses(result: ModelEvaluation, misses: Sequence[Mistake]) -> Advice:
-    curve = result.evaluation.overall
-    lower = np.floor(100 * curve.threshold_for_best_f1(recall_weight=2)) / 100
-    point = curve.at(lower)
-    if point.recall >= curve.at(result.threshold).recall + 0.03:
-        yield (
-            f"{share_of(Cause.WEAK, misses):.0%} of the misses were found, but under the threshold.",
-            f"If a miss costs more than a false alarm, `--threshold {lower:.2f}` finds {point.recall:.0%} of the "
-            f"objects, with {point.false_per_image:.2f} false alarms a photo.",
-        )
-    if (share := share_of(Cause.CUT, misses)) >= COMMON:
-        yield (
-            f"{share:.0%} of the misses touch the photo's edge.",
-            "Objects that are cut off are hard to find: give the camera a wider view.",
-        )
-    if (share := share_of(Cause.UNSEEN, misses)) >= COMMON:
-        yield (
-            f"{share:.0%} of the misses were not found at any threshold.",
-            "Look at them below, and label more photos of the views and the light that they have in common.",
-        )
-
-
-def _on_false_alarms(false_alarms: Sequence[Mistake]) -> Advice:
-    remedies = {
-        Cause.BACKGROUND: (
-            "are where nothing is labelled",
-            "If those below are real objects, label them: a missing box teaches the model to miss. If not, give "
-            "photos or video of such places to `--negatives`.",
-        ),
-        Cause.PLACE: (
-            "are on or beside an object, but fit it badly",
-            "Check that the boxes are tight, and drawn by one rule where objects overlap.",
-        ),
-        Cause.CLASS: (
-            "are objects given the wrong class",
-            "Merge classes that you need not tell apart, or label more of those that are confused.",
-        ),
-    }
-    for cause, (finding, remedy) in remedies.items():
-        if (share := share_of(cause, false_alarms)) >= COMMON:
-            yield f"{share:.0%} of the false alarms {finding}.", remedy
-
-
-def _on_classes(result: ModelEvaluation) -> Advice:
-    evaluation = result.evaluation
-    curves = sorted(evaluation.curves.items(), key=lambda each: each[1].ap50)
-    if weak := [name for name, curve in curves if curve.object_count and curve.ap50 < evaluation.ap50 - 0.1]:
-        yield f"Well behind the other classes: {listed(weak, 5)}.", "New labels will do most good there."
-
-
-def _on_exemplars(errors: dict[int, float]) -> Advice:
-    counts = sorted(errors)
-    if len(counts) > 2 and errors[counts[-2]] - errors[counts[-1]] >= 0.02:
-        yield (
-            f"The error was still falling between {counts[-2]} and {counts[-1]} exemplars.",
-            f"Train with `--exemplars {min(2 * counts[-1], 1000)}`, or with a higher `--effort`.",
-        )
-
-
-def _on_speed(result: ModelEvaluation) -> Advice:
-    objects = result.evaluation.objects
-    heights = sizes(objects.xyxy[~objects.ignore])[:, 1]
-    if len(heights) and heights.min() > 1.5 * result.min_size:
-        yield (
-            f"No object here is under {heights.min():.0f} px tall, and the search starts at {result.min_size:g}.",
-            f"If that holds for your camera, `--min-size {0.9 * heights.min():.0f}` is faster.",
-        )
+def _changed(then: int, now: int, noun: str) -> str:
+    return counted(then, noun) + (", as now" if then == now else f" instead of {now}")

@@ -45,6 +45,7 @@ def discover(given: Path, purpose: str) -> tuple[list[Record], Context]:
         # So does naming a file, whatever split its name implies, unless it states several splits itself.
         whole = len({record.subset for record in records}) == 1
     chosen, notes = (records, []) if whole else select(records, purpose)
+    context.splits = set() if whole else {record.split for record in records if record.boxes}
     context.notes = [*_sources(chosen), *context.notes, *notes]
     context.notes += [f"class names are from {each.path.name}" for each in context.yolo_configs_used() if each.names]
     return chosen, context

@@ -24,6 +24,7 @@ class Context:
         self.malformed: list[Path] = []
         self.without_picture: set[Path] = set()  # label files that name a picture which is missing
         self.skipped: set[Path] = set()  # pictures that the labels ask to leave out
+        self.splits: set[str | None] = set()  # those with objects, if one was chosen among them
         self._given_config = config
         self._results: dict[tuple[Any, Path], Any] = {}
 

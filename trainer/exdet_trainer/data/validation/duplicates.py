@@ -20,11 +20,8 @@ ROBOFLOW_COPY = re.compile(r"([^/]+)\.rf\.[0-9a-f]{8,}\.\w+$")  # augmented copi
 class Duplicates:
     def __init__(self, photos: Sequence[Photo], largest: int) -> None:
         self._largest = max(largest, SHORTEST_SEQUENCE)
-        pixels = b"".join(photo.thumbnail or bytes(THUMBNAIL_SIDE**2) for photo in photos)
-        self._pixels = np.frombuffer(pixels, np.uint8).reshape(len(photos), THUMBNAIL_SIDE, THUMBNAIL_SIDE)
-        self._vectors = self._pixels.reshape(len(photos), -1).astype(np.float32)
-        self._vectors -= self._vectors.mean(1, keepdims=True)
-        self._vectors /= np.maximum(np.linalg.norm(self._vectors, axis=1, keepdims=True), FLAT)
+        self._pixels = _thumbnails(photos)
+        self._vectors = _normalised(self._pixels)
         origins: dict[object, int] = {}
         self._origins = np.array([origins.setdefault(_origin(photo), len(origins)) for photo in photos])
         self._is_frame = np.array([photo.frame is not None for photo in photos])
@@ -70,6 +67,23 @@ class Duplicates:
         vectors = self._vectors[indices]
         mirrored = vectors.reshape(-1, THUMBNAIL_SIDE, THUMBNAIL_SIDE)[:, :, ::-1].reshape(vectors.shape)
         return (np.concatenate([vectors, mirrored]) @ self._vectors.T).max(0)
+
+
+def likeness(one: Photo, other: Photo) -> float:
+    """The correlation of their thumbnails."""
+    return float(np.dot(*_normalised(_thumbnails([one, other]))))
+
+
+def _thumbnails(photos: Sequence[Photo]) -> np.ndarray:
+    pixels = b"".join(photo.thumbnail or bytes(THUMBNAIL_SIDE**2) for photo in photos)
+    return np.frombuffer(pixels, np.uint8).reshape(len(photos), THUMBNAIL_SIDE, THUMBNAIL_SIDE)
+
+
+def _normalised(thumbnails: np.ndarray) -> np.ndarray:
+    vectors = thumbnails.reshape(len(thumbnails), -1).astype(np.float32)
+    vectors -= vectors.mean(1, keepdims=True)
+    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), FLAT)
+    return vectors
 
 
 def _origin(photo: Photo) -> object:
