@@ -20,6 +20,7 @@ TRAINER = """
     cascade channels descriptor exemplars evaluation
     report
     pipeline adaptation
+    labelling
     commands __init__
 """
 
@@ -67,4 +68,6 @@ def test_only_the_seams_know_a_proposer(proposer):
 
     assert users("runtime/exdet/kernels", "exdet.kernels") == {"plan.py", "schedule.py", "validate.py"}
     assert users("export/exdet_export/graph", "exdet_export.graph") == {"build.py"}
-    assert users("trainer/exdet_trainer", "exdet_trainer") - {"commands/check.py"} == {"pipeline/choice.py"}
+    assert users("trainer/exdet_trainer", "exdet_trainer") - {"commands/check.py"} - {"labelling/learner.py"} == {
+        "pipeline/choice.py"
+    }

@@ -15,6 +15,7 @@ from exdet.folders import expanded
 from exdet.text import printable
 
 SUMMARIES = {
+    "label": "draw boxes on videos and photos, with a model that learns to propose them",
     "train": "learn a detector from labelled photos",
     "check": "count a data set, list its problems and draw a contact sheet",
     "detect": "find objects in pictures, folders or videos",

@@ -11,6 +11,7 @@ class Rectangle(NamedTuple):
     label: str
     box: Sequence[float]  # left, top, right, bottom
     score: float | None = None  # a model's confidence
+    ignore: bool = False  # neither an object to learn, nor background
 
 
 def labelme_file(
@@ -24,10 +25,10 @@ def labelme_file(
             "points": [[_within(x, width), _within(y, height)] for x, y in (box[:2], box[2:])],
             "group_id": None,
             "shape_type": "rectangle",
-            "flags": {},
+            "flags": {"ignore": True} if ignore else {},
             **({} if score is None else {"score": round(float(score), 4)}),
         }
-        for label, box, score in rectangles
+        for label, box, score, ignore in rectangles
     ]
     picture = {"imagePath": picture_name, "imageData": None, "imageHeight": height, "imageWidth": width}
     return json.dumps({"version": "5.0.1", "flags": dict(flags or {}), "shapes": shapes, **picture}).encode()
