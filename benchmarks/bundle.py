@@ -15,7 +15,7 @@ from exdet.model import BUILT_IN
 from exdet_export.bundle import export_bundle
 from exdet_trainer.data import load_dataset
 
-FIRST_RESULT = "import sys, numpy, exdet; exdet.load('person')(numpy.load(sys.argv[1]))"
+FIRST_RESULT = "import sys, numpy, exdet; exdet.load('pedestrian')(numpy.load(sys.argv[1]))"
 QUIET_BLAS = {"OPENBLAS_NUM_THREADS": "1"}  # its idle threads would add to numpy's CPU time, and flatter ours
 
 
@@ -29,7 +29,7 @@ def start_up(environment, *words):
 
 
 def frame_time(environment, frames):
-    job = {"task": "time", "frames": frames, "name": "exdet", "weights": str(BUILT_IN / "person.exd")}
+    job = {"task": "time", "frames": frames, "name": "exdet", "weights": str(BUILT_IN / "pedestrian.exd")}
     words = Path(__file__).with_name("one_detector.py"), json.dumps(job | {"min_size": None, "coco_class": None})
     return np.median(json.loads(measure(sys.executable, *words, environment=environment).output)["milliseconds"])
 
@@ -39,7 +39,7 @@ def main(folder):
     frames = [str(folder / f"{index}.npy") for index in range(20)]
     for path, frame in zip(frames, timing_frames(photos), strict=True):
         np.save(path, frame)
-    files = {target: export_bundle("person", target, folder) for target in ("pi4", "armv7", "x86-64")}
+    files = {target: export_bundle("pedestrian", target, folder) for target in ("pi4", "armv7", "x86-64")}
     sizes = [(target, *(paths[n].stat().st_size // 1000 for n in (0, -1))) for target, paths in files.items()]
     print_table("Size", ["target", "wheel kB", "library kB"], sizes)
 

@@ -50,10 +50,10 @@ class Protocol:
 
 
 PROTOCOLS = {
-    "inria": Protocol("person", "inria/test.json", 96, "miss rate", aspect=0.41),
+    "inria": Protocol("pedestrian", "inria/test.json", 96, "miss rate", aspect=0.41),
     "faces": Protocol("face", "faces/test.json", 40, "recall at 0.1", min_height=40),
     "kitti_cars": Protocol("car", "kitti_cars/test.json", 25, "AP50", min_height=25, calibrate=False, timed_at=None),
-    "video": Protocol("person", "video/pets09_s2l1.json", 56, "AP50", aspect=0.41, min_height=56, timed_at=None),
+    "video": Protocol("pedestrian", "video/pets09_s2l1.json", 56, "AP50", aspect=0.41, min_height=56, timed_at=None),
 }
 FIGURES = {
     "AP50": lambda evaluation: 100 * evaluation.ap50,
@@ -88,7 +88,7 @@ def argument_parser(description):
 
 
 def add_models_argument(parser):
-    text = "the folder of person.exd, face.exd and car.exd (default: the built-in ones)"
+    text = "the folder of pedestrian.exd, face.exd and car.exd (default: the built-in ones)"
     parser.add_argument("--models", type=Path, default=BUILT_IN, metavar="FOLDER", help=text)
 
 

@@ -47,7 +47,7 @@ PEERS = {  # the first is the one that times are set against
     "kitti_cars": ["FastestDet"],
     "video": ["FastestDet", "OpenCV HOG"],
 }
-COCO_CLASSES = {"person": 0, "car": 2}
+COCO_CLASSES = {"person": 0, "pedestrian": 0, "car": 2}
 NARROW = "exdet, 128-bit"
 NARROW_VECTORS = {"NUMBA_CPU_NAME": "x86-64-v2", "NUMBA_CPU_FEATURES": ""}
 TURNS = 3

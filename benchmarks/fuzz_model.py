@@ -25,7 +25,17 @@ from helpers import from_tests
 from exdet import Detector, ExdetError
 from exdet.clutter import clutter
 from exdet.commands import info
-from exdet.layout import EDGE_BATCH, HEADER, PATCH_DEPTH, REGION_BYTES, SECTION_ALIGNMENT, SECTIONS, Descriptor
+from exdet.layout import (
+    EDGE_BATCH,
+    HEADER,
+    PATCH_DEPTH,
+    REGION_BYTES,
+    SECTION_ALIGNMENT,
+    SECTIONS,
+    TAGGED_SECTIONS,
+    Descriptor,
+    Operation,
+)
 from exdet.model import Model
 
 random_models = from_tests("export.graph.random_models")
@@ -33,6 +43,7 @@ bounds = from_tests("runtime.bounds")
 
 NUMBERS = [0, -1, 3, 6, 7, 31, 2**31 - 1, -(2**31), *(2**power + step for power in range(17) for step in (-1, 0, 1))]
 TEXTS = [None, -1, 1e999, "", "\x1b[2J", "\ud800", [], {}, [[]], [None], {"class": 1}, [{"box": {}}], "x" * 500]
+CHANNELS_RECORDS = ["channels"] * 2 + ["channel_layers"] * 6
 LARGEST_SECTION = 200_000
 SLOW = 200_000  # accesses; such an input is run, but not bred from
 LAST_INPUT = Path("fuzz-input")
@@ -49,17 +60,29 @@ def seeds():
                 header, sections = fitted(header, sections)
                 sections["proximity"] = np.linspace(128, 8, 9).astype(np.uint8)
             yield header, sections
+    for seed in range(24):
+        model = random_models.random_detector(seed, Descriptor.LEARNED, "channels").model
+        yield dict(model.header), dict(model.sections)
+
+
+def network_counts(layers):
+    """The weights and the words of factors that these layers need."""
+    depths, weights, words = [PATCH_DEPTH, *layers["outputs"].tolist()], 0, 0
+    for index, (kernel, operation, _, _, back, skip, _, _, outputs, _) in enumerate(layers.tolist()):
+        inputs = 1 if operation == Operation.DEPTHWISE else depths[(index - back) % len(depths)]
+        weights += kernel * kernel * inputs * outputs
+        words += outputs * (6 if skip else 4 if operation else 1)
+    return weights, words
 
 
 def fitted(header, sections):
     """Make the counts agree with each other again, and the sections with them, so that the kernels get to run."""
     header, (width, height) = dict(header), (header["patch_width"], header["patch_height"])
     if header["descriptor"] == Descriptor.LEARNED:
-        sides, depth, header["weights"], header["biases"] = [width // 2, height // 2], PATCH_DEPTH, 0, 0
-        for kernel, stride, padding, outputs, _ in sections["layers"][: header["layers"]].tolist():
-            sides = [(side + 2 * padding - kernel) // (stride or 1) + 1 for side in sides]
-            header["weights"] += kernel * kernel * depth * outputs
-            header["biases"] += (depth := outputs)
+        sides, depth, layers = [width // 2, height // 2], PATCH_DEPTH, sections["layers"][: header["layers"]]
+        for kernel, stride, padding, outputs in layers[["kernel", "stride", "padding", "outputs"]].tolist():
+            sides, depth = [(side + 2 * padding - kernel) // (stride or 1) + 1 for side in sides], outputs
+        header["weights"], header["factors"] = network_counts(layers)
         header["descriptor_bytes"] = math.prod(sides) * depth
     elif header["descriptor"] == Descriptor.EDGES:
         header |= {"edge_pixels": width * height, "descriptor_bytes": header["edge_batches"] * EDGE_BATCH}
@@ -69,6 +92,9 @@ def fitted(header, sections):
     header["cascade_stages"] = int(sections["windows"]["cascade_stages"][: header["windows"]].sum())
     header |= {name: int(sections["stages"][name][: header["stages"]].sum()) for name in ("measures", "trees")}
     sections = dict(sections)
+    for name, count in zip(("weights", "factors"), network_counts(sections["channel_layers"]), strict=True):
+        if 0 <= count < LARGEST_SECTION:
+            sections[f"channel_{name}"] = np.resize(sections[f"channel_{name}"], count)
     for name, _, factors in SECTIONS[:-1]:
         shape = [header[factor] if isinstance(factor, str) else factor for factor in factors]
         if sections[name].shape != tuple(shape) and min(shape) >= 0 and max(*shape, math.prod(shape)) < LARGEST_SECTION:
@@ -88,7 +114,7 @@ def mutated(rng, header, sections):
         return pick([pick(NUMBERS), pick(NUMBERS), old + pick([-16, -2, -1, 1, 2, 16]), 2 * old, old // 2])
 
     for _ in range(rng.geometric(0.6)):
-        name = pick([*sections, "windows", "windows", "layers", "layers", "stages"])
+        name = pick([*sections, "windows", "windows", "layers", "layers", "stages", *CHANNELS_RECORDS])
         section = sections[name] = sections[name].copy()
         if rng.random() < 0.35 or not section.size:
             field = pick(HEADER.names)
@@ -115,6 +141,11 @@ def packed(rng, header, sections):
         np.array([header[name] % 2**32 for name in HEADER.names], "<u4"),
         *(sections[name] for name, _, _ in SECTIONS),
     ]
+    for tag, (name, _) in enumerate(TAGGED_SECTIONS):
+        if len(section := sections[name]) and rng.random() < 0.995:
+            words = np.array([tag, len(section), 0, 0])
+            words[rng.integers(2)] += rng.choice(NUMBERS) * (rng.random() < 0.01)
+            parts += [words.astype("<i4"), section]
     content = bytearray(b"".join(part.tobytes() + bytes(-part.nbytes % SECTION_ALIGNMENT) for part in parts))
     if rng.random() < 0.1:
         at = rng.integers(16, len(content))
@@ -122,14 +153,18 @@ def packed(rng, header, sections):
     return bounds.sealed(bytes(content)) if rng.random() < 0.98 else bytes(content)
 
 
-def outcome(checked, content, frame, min_size, path):
+def outcome(checked, content, frame, min_size, threads, path):
     """What the loader says, once the checked kernels, a real call and `exdet info` have had their turn."""
-    count = checked.detect(content, frame, min_size)
+    count = checked.detect(content, frame, min_size, threads)
     try:
         detector = Detector(Model(content))
     except ExdetError as error:
         return str(error)
-    found = detector(frame, min_size or None, threshold=0)
+    try:
+        found = detector(frame, min_size or None, threshold=0, threads=threads)
+    except ExdetError:
+        assert count < 0, "the two builds disagree"
+        return "refused the frame"
     assert min(len(found), 100) == count, "the two builds disagree"
     assert (np.clip(found.xyxy, 0, frame.shape[1::-1] * 2) == found.xyxy).all()
     assert (found.class_id < len(detector.class_names)).all()
@@ -152,9 +187,10 @@ def main(folder):
         parts = mutated(rng, *corpus[rng.integers(len(corpus))])
         width, height = rng.integers(1, 200 if rng.random() < 0.02 else 44, 2)
         content, frame = packed(rng, *parts), PICTURE[:height, :width].copy()
-        min_size, start = int(rng.integers(height // 2, height + 1)) * (rng.random() < 0.9), time.process_time()
+        least = 1 if len(parts[1]["channels"]) else height // 2  # a cascade is slow on small objects
+        min_size, start = int(rng.integers(least, height + 1)) * (rng.random() < 0.9), time.process_time()
         os.pwrite(saved, np.int32([width, height, min_size, len(content)]).tobytes() + content, 0)  # outlives a crash
-        said = outcome(checked, content, frame, min_size, folder / "model.exd")
+        said = outcome(checked, content, frame, min_size, 1 + run % 2, folder / "model.exd")
         slowest, taken = max(slowest, time.process_time() - start), np.flatnonzero(checked.state["paths"])
         amounts = 1 << np.log2(checked.state["paths"][taken]).astype(int) // 2
         if ((amounts & ~seen[taken]).any() or said not in outcomes) and checked.state["accesses"] < SLOW:

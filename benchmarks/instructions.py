@@ -1,6 +1,6 @@
 """Count the aarch64 instructions that each step of a frame takes, from qemu's trace of a Raspberry Pi bundle.
 
-    python benchmarks/instructions.py person DATA/inria/test.json
+    python benchmarks/instructions.py pedestrian DATA/inria/test.json [--pi 5]
 
 Needs Debian's qemu-user, gcc-aarch64-linux-gnu and libc6-dev-arm64-cross.
 """
@@ -18,6 +18,7 @@ import numpy as np
 from exdet.abi import Step
 from exdet.images import read_image
 from exdet_export.bundle import export_bundle
+from exdet_export.bundle.devices import LIBRARY
 
 STEPS = ["plan", *(step.name.lower() for step in Step)]
 # qemu lists each block of instructions once, as it translates it, and then names it each time that it runs.
@@ -25,12 +26,13 @@ _TRANSLATED = re.compile(rb"IN: .*\n((?:0x.*\n)+)\nTrace \d+: (\w+)")
 _RUN = re.compile(rb"Trace \d+: (\w+)")
 
 
-def build_driver(model: str, folder: Path) -> list[str]:
+def build_driver(model: str, pi: int, folder: Path) -> list[str]:
     files = export_bundle(model, "pi4", folder)
-    (library,), (model_file,) = ([path for path in files if path.suffix == suffix] for suffix in (".so", ".exd"))
+    header, model_file = files[1:3]
+    library = header.parent / ("dotprod" if pi == 5 else "") / LIBRARY
     source, driver = Path(__file__).with_suffix(".c"), folder / "driver"
     linking = [library, "-Wl,-z,now,-rpath", library.parent, "-o", driver]
-    subprocess.run(["aarch64-linux-gnu-gcc", "-O2", source, "-I", library.parent, *linking], check=True)
+    subprocess.run(["aarch64-linux-gnu-gcc", "-O2", source, "-I", header.parent, *linking], check=True)
     return [str(driver), str(model_file), str(model_file.stat().st_size)]
 
 
@@ -53,13 +55,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("model")
     parser.add_argument("labels", type=Path, help="a COCO file, whose first pictures are used")
+    parser.add_argument("--pi", type=int, choices=(4, 5), default=4, help="a Pi 5 has sdot")
     parser.add_argument("--pictures", type=int, default=20)
     parser.add_argument("--min-size", type=int, default=0, help="default: the model's")
     parser.add_argument("--own-size", action="store_true", help="do not resize the pictures to 640x480")
     args = parser.parse_args()
     counts = []
     with tempfile.TemporaryDirectory() as folder:
-        driver = build_driver(args.model, Path(folder))
+        driver = build_driver(args.model, args.pi, Path(folder))
         for image in json.loads(args.labels.read_bytes())["images"][: args.pictures]:
             frame = read_image(args.labels.parent / image["file_name"])
             frame = frame if args.own_size else cv2.resize(frame, (640, 480), interpolation=cv2.INTER_AREA)

@@ -89,7 +89,7 @@ def main():
     frames = [cv2.resize(cv2.imread(str(file)), SIZE, interpolation=cv2.INTER_AREA) for file in files]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        graph = export_onnx(model, folder / "person.onnx", size=SIZE, min_size=protocol.min_size)
+        graph = export_onnx(model, folder / "pedestrian.onnx", size=SIZE, min_size=protocol.min_size)
         np.save(folder / "frames.npy", frames[:TIMED_FRAMES])
         setups = {GRAPH: (sys.executable, graph), HOG: (args.hog_python, ""), RUNTIME: (sys.executable, model)}
         results = costs(

@@ -37,7 +37,7 @@ def milliseconds(detector, frames, clock, repeats, threads=(1,)):
 
 def main():
     photos = timing_frames(load_dataset(argument_parser(__doc__).parse_args().data / PROTOCOLS["inria"].labels))
-    detector, rows = exdet.load("person"), []
+    detector, rows = exdet.load("pedestrian"), []
     for width, height in SIZES:
         (ms,) = milliseconds(detector, [*mosaics(photos, width, height)], time.thread_time, 15)
         rows.append((f"{width}x{height}", f"{ms:.2f}", f"{1e6 * ms / (width * height):.2f}"))

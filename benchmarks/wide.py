@@ -43,7 +43,7 @@ TILE, CROWD = (64, 128), (25, 12)  # a person's picture, and their columns and r
 class Input:
     name: str
     labels: Path
-    model: Path | str = "person"
+    model: Path | str = "pedestrian"
 
     @property
     def photos(self):
@@ -88,7 +88,7 @@ def crowds(photos, count):
 
 
 def make_inputs(data, folder):
-    photos, person = load_dataset(data / "inria/test.json").photos[:100], exdet.load("person").model
+    photos, person = load_dataset(data / "inria/test.json").photos[:100], exdet.load("pedestrian").model
     leaves = person["leaves"].repeat(len(CLASSES), axis=2)  # the work of 30 classes, without training them
     edited(person, {"leaves": leaves}, {"class_names": CLASSES}).save(folder / "classes.exd")
     usual, classes = (

@@ -45,12 +45,13 @@ def scene(seed, classes=1, width=320, height=240, objects=2):
     return np.clip(image + noise, 0, 255).astype(np.uint8), np.array(boxes, float).reshape(-1, 4), np.array(class_ids)
 
 
-def write_coco(folder, seeds, classes=1, name="train.json"):
+def write_coco(folder, seeds, classes=1, name="train.json", zoom=1):
     """Save scenes as a COCO set, and return its label file."""
     folder.mkdir(parents=True, exist_ok=True)
     images, annotations = [], []
     for seed in seeds:
         image, boxes, class_ids = scene(seed, classes)
+        image, boxes = cv2.resize(image, None, fx=zoom, fy=zoom), boxes * zoom
         cv2.imwrite(str(folder / f"{seed}.png"), image)
         images.append({"id": seed, "file_name": f"{seed}.png", "width": image.shape[1], "height": image.shape[0]})
         for (left, top, right, bottom), class_id in zip(boxes.tolist(), class_ids.tolist(), strict=True):

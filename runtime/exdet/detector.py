@@ -122,5 +122,5 @@ def as_detections(boxes: np.ndarray, class_names: Sequence[str]) -> Detections:
 
 
 def load(model: str | os.PathLike[str]) -> Detector:
-    """Load an `.exd` file, or a built-in model by name: "person", "face" or "car"."""
+    """Load an `.exd` file, or a built-in model by name, such as "person"."""
     return Detector(read_model(model))

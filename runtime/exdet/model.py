@@ -17,7 +17,7 @@ from exdet.layout import HEADER, MAGIC, MAX_FILE_BYTES, SECTION_ALIGNMENT, SECTI
 from exdet.native.library import address, library
 
 BUILT_IN = Path(__file__).parent / "models"
-_CAUSES = {
+CAUSES = {
     Failure.NOT_A_MODEL: "is not an exdet model; `exdet train` makes one",
     Failure.NEWER_MODEL: "was made by a newer exdet; upgrade this one",
     Failure.WRONG_LENGTH: "is cut short or has bytes added; copy it again",
@@ -33,7 +33,7 @@ class Model:
         self.content = np.frombuffer(content, np.uint8)
         self.address = address(self.content)
         if failure := library().exdet_check_model(self.address, len(content)):
-            raise ExdetError(f"{name} {_CAUSES[Failure(failure)]}")
+            raise ExdetError(f"{name} {CAUSES[Failure(failure)]}")
         record = np.frombuffer(content, HEADER, 1)[0]
         self.header = {field: int(record[field]) for field in HEADER.names or ()}
         self.sections: dict[str, np.ndarray] = {}

@@ -14,6 +14,8 @@ from exdet.native.library import address, library
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
 
+CROWDED = f"the frame seems to hold more than {MAX_BOXES} objects; detect in parts of it"
+
 
 class Scanner:
     """Not for several threads at once: `Detector` gives each of its callers one."""
@@ -68,5 +70,5 @@ class Scanner:
         self._inputs = ()  # a camera wants its buffer back
         count = self._kernels.exdet_collect(self._space_at, self._boxes_at, MAX_BOXES)
         if count == Failure.TOO_MANY_OBJECTS:
-            raise ExdetError(f"the frame seems to hold more than {MAX_BOXES} objects; detect in parts of it")
+            raise ExdetError(CROWDED)
         return self._boxes[:count]

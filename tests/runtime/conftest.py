@@ -1,11 +1,11 @@
 import pytest
 
-from runtime.photographs import lenient_person, photograph
+from runtime.photographs import lenient_pedestrian, photograph
 
 
 @pytest.fixture(scope="session")
 def person():
-    return lenient_person()
+    return lenient_pedestrian()
 
 
 @pytest.fixture(scope="session")

@@ -17,5 +17,5 @@ def lenient(model):
     return Model.assemble(model.header, {**model.sections, "cascade_stages": gates, "stages": stages}, model.about)
 
 
-def lenient_person():
-    return exdet.Detector(lenient(exdet.load("person").model))
+def lenient_pedestrian():
+    return exdet.Detector(lenient(exdet.load("pedestrian").model))

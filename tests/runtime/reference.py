@@ -1,5 +1,7 @@
 """Every step of detection with the default descriptor, written the slow and obvious way."""
 
+import math
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -84,8 +86,22 @@ def iou_exceeds(a, b, share):
     return 1024 * intersection(a, b) > share * (area(a) + area(b) - intersection(a, b))
 
 
-def proposals(model, scans):
-    """(box, score), best first, from each scan's (window_id, cell in pixels of the frame, scores)."""
+def admitted(model, offers, limit, most_offers):
+    """Of (box, score, each class's score), those that are judged, best first."""
+    header, kept = model.header, []
+    for offered, offer in enumerate(sorted(offers, key=lambda offer: -offer[1])):
+        share = header["proposal_iou"]
+        if len(kept) >= limit or offered >= most_offers:
+            if not (offer[1] >= model["crowd_score"]).any():
+                break
+            share = min(share, header["nms_iou"], 1023)
+        if not any(iou_exceeds(offer[0], other[0], share) for other in kept):
+            kept.append(offer)
+    return kept
+
+
+def cascade_proposals(model, scans):
+    """From each scan's (window_id, cell in pixels of the frame, scores)."""
     peaks = []
     for window_id, cell, scores in scans:
         width, height, object_width, object_height, overhang_x, overhang_y, _, _ = model["windows"][window_id].tolist()
@@ -94,14 +110,50 @@ def proposals(model, scans):
         for y, x in np.argwhere((scores >= 0) & (around.argmax(axis=2) == 4)).tolist():
             left = cell * (16 * (x - overhang_x) + (16 * width - object_width) // 2)
             top = cell * (16 * (y - overhang_y) + (16 * height - object_height) // 2)
-            peaks.append(
-                ([left, top, left + cell * object_width, top + cell * object_height], int(scores[y, x]) - even_odds)
-            )
-    limit, kept = min(64 + sum(scores.size for _, _, scores in scans) // 48, 8192), []
-    for box, score in sorted(peaks, key=lambda peak: -peak[1])[: 4 * limit]:
-        if not any(iou_exceeds(box, other, model.header["proposal_iou"]) for other, _ in kept):
-            kept.append((box, score))
-    return kept[:limit]
+            box, score = [left, top, left + cell * object_width, top + cell * object_height], scores[y, x] - even_odds
+            peaks.append((box, int(score), np.full(model.header["classes"], score)))
+    limit = min(64 + sum(scores.size for _, _, scores in scans) // 48, 8192)
+    return admitted(model, peaks, limit, 4 * limit)
+
+
+def scaled_to_frame(model, size, width, height):
+    short = min(width, height)
+    side = math.isqrt(short * min(max(width, height), 4 * short))
+    return next(((size * side + own // 2) // own for own in model["frame_side"].tolist()), size)
+
+
+def default_min_size(model, width, height):
+    return max(scaled_to_frame(model, model.header["min_size"], width, height), 1)
+
+
+def channels_step(model, width, height, min_size):
+    usual = scaled_to_frame(model, int(model["channels"]["step"][0]), width, height)
+    default = default_min_size(model, width, height)
+    step = usual * (65536 * min_size // default) // 65536 if min_size < default else max(usual, 64 * min_size)
+    return max(step, 1024)
+
+
+def channels_input(octaves, step):
+    centre = 2048 * np.array(octaves[0][0].shape)
+    luma, colours = cut(octaves, centre, np.array([step, step]), 2 * ((centre + step // 2) // step))
+    return positions(((luma - 128) * 16 + 16) // 32, colours)
+
+
+def channels_proposals(model, tensors, size, step, min_size, max_size):
+    """`size` is the frame's even height and width."""
+    strides, own, offers = [1], model["channels"][0], []
+    for layer in model["channel_layers"]:
+        strides.append(strides[-1 - layer["back"]] * int(layer["stride"]))
+    middle, inputs = 2048 * np.tile(size[::-1], 2), np.tile(tensors[0].shape[1::-1], 2)
+    for level, stride in list(zip(tensors, strides, strict=True))[-own["levels"] :]:
+        scores = level[..., 4 : 4 + model.header["classes"]] - 80
+        for y, x in np.argwhere(scores.max(axis=2) >= own["propose_from"]):
+            outwards = np.rint(256 * (2 ** (level[y, x, :4] / 20 - 1.5) - 0.5)).astype(int) * (-1, -1, 1, 1)
+            from_middle = 256 * ((2 * np.array([x, y, x, y]) + 1) * stride - inputs) + 2 * stride * outwards
+            box = (np.clip(middle + from_middle * step // 256, 0, 2 * middle) // 256).tolist()
+            if box[2] > box[0] and 0.75 * min_size <= (box[3] - box[1]) / 16 <= 1.25 * (max_size or math.inf):
+                offers.append((box, int(scores[y, x].max()), scores[y, x]))
+    return admitted(model, offers, own["proposals"], 16 * own["proposals"])
 
 
 def resampled(plane, centre, steps, shape):
@@ -115,21 +167,29 @@ def resampled(plane, centre, steps, shape):
     return (rows[:, x // 4096] * (16 - across) + rows[:, x // 4096 + 1] * across + 128) // 256
 
 
+def cut(octaves, centre, steps, shape):
+    """Brightness, and the two colours at half its size."""
+    octave = next((n for n in range(len(octaves)) if abs(steps).sum() >> n < 3.5 * 4096), len(octaves) - 1)
+    luma, *colours = octaves[octave]
+    halves = [resampled(plane, centre >> octave + 1, steps >> octave, np.array(shape) // 2) for plane in colours]
+    return resampled(luma, centre >> octave, steps >> octave, shape), halves
+
+
+def positions(luma, colours):
+    colours = [((plane - 128) * 24 + 16) // 32 for plane in colours]
+    return np.clip(
+        np.dstack([luma[::2, ::2], luma[::2, 1::2], luma[1::2, ::2], luma[1::2, 1::2], *colours]) + 64, 0, 127
+    )
+
+
 def patch(header, octaves, box, mirrored):
     height, width = header["patch_height"], header["patch_width"]
     centre = 128 * np.array([box[1] + box[3], box[0] + box[2]])
     inner = height - 2 * header["patch_margin_y"], width - 2 * header["patch_margin_x"]
     steps = 256 * np.array([box[3] - box[1], box[2] - box[0]]) // inner
-    octave = next((n for n in range(len(octaves)) if steps.sum() >> n < 3.5 * 4096), len(octaves) - 1)
-    steps = steps * (1, -1 if mirrored else 1) >> octave
-    luma = resampled(octaves[octave][0], centre >> octave, steps, (height, width))
+    luma, colours = cut(octaves, centre, steps * (1, -1 if mirrored else 1), (height, width))
     luma -= luma.sum() // luma.size
-    luma = (luma * max(640 // (abs(luma).sum() // luma.size + 3), 1) + 16) // 32
-    half = height // 2, width // 2
-    colours = [((resampled(p, centre >> octave + 1, steps, half) - 128) * 24 + 16) // 32 for p in octaves[octave][1:]]
-    return np.clip(
-        np.dstack([luma[::2, ::2], luma[::2, 1::2], luma[1::2, ::2], luma[1::2, 1::2], *colours]) + 64, 0, 127
-    )
+    return positions((luma * max(640 // (abs(luma).sum() // luma.size + 3), 1) + 16) // 32, colours)
 
 
 def tensors_of(records, weights, words, grid):
@@ -193,7 +253,8 @@ def regressed(model, described, box, mirrored):
     shares = np.clip(model["box_weights"] @ described + model["box_biases"] >> model.header["box_shift"], -400, 400)
     if mirrored:
         shares = shares[[2, 1, 0, 3]] * (-1, 1, -1, 1)
-    return (box + shares * np.tile([box[2] - box[0], box[3] - box[1]], 2) // 1024).tolist()
+    moved = box + shares * np.tile([box[2] - box[0], box[3] - box[1]], 2) // 1024
+    return [*moved[:2].tolist(), *np.maximum(moved[2:], moved[:2] + 1).tolist()]
 
 
 def nearest_exemplar(model, from_exemplars, box, class_id):
@@ -206,7 +267,7 @@ def nearest_exemplar(model, from_exemplars, box, class_id):
     return min(costs)[2] if costs else 0
 
 
-def judged(model, octaves, box, proposal_score):
+def judged(model, octaves, box, priors):
     """The fields of an `abi.BOX`, or None."""
     header, passes = model.header, []
     for mirrored in (False, bool(header["rescore_mirrored"])):
@@ -215,11 +276,12 @@ def judged(model, octaves, box, proposal_score):
             return None
         passes.append(outcome[0])
         box, means = regressed(model, described, box, mirrored), sum(passes) // len(passes)
-        score = int(np.clip(means.max() + proposal_score * header["proposal_weight"] // 16, -8192, 8191))
+        totals = means + priors * header["proposal_weight"] // 16
+        score = int(np.clip(totals.max(), -8192, 8191))
         if score < header["rescore_from"]:
             break
     confidence = int(np.interp(score, np.arange(-8192, 8193, 128), model["confidence"]))
-    class_id = int(means.argmax())
+    class_id = int(totals.argmax())
     return [*box, score, confidence, class_id, nearest_exemplar(model, outcome[1], box, class_id)]
 
 

@@ -11,14 +11,19 @@ from hypothesis import strategies as st
 import exdet
 from exdet import Detector, ExdetError
 from exdet.clutter import clutter
-from exdet.layout import HEADER, LAYER, MAX_FILE_BYTES, Descriptor
+from exdet.layout import HEADER, LAYER, MAX_FILE_BYTES, RUN_WEIGHT, TAG, TAGGED_SECTIONS, Descriptor, Operation
 from exdet.model import Model
-from export.graph.random_models import random_detector, records
+from exdet_export.editing import edited
+from export.graph.random_models import KINDS, random_detector, records
 from runtime.bounds import CheckedKernels, sealed
 
 FRAME = clutter(0, 70, 50)
 examples = settings(max_examples=300, deadline=None, derandomize=True, database=None)
-sound = st.builds(random_detector, st.integers(0, 9), st.sampled_from(list(Descriptor)[:3])).map(lambda d: d.model)
+sound = st.builds(
+    lambda seed, kind: random_detector(seed, *KINDS[kind]).model,
+    st.integers(0, 9),
+    st.sampled_from([*KINDS, "channels"]),
+)
 edge_values = st.sampled_from([-(2**31), -1, 0, 1, 2, 15, 16, 17, 64, 65, 255, 256, 65535, 65536, 2**31 - 1])
 
 
@@ -102,6 +107,29 @@ def test_a_newer_version_says_so(person):
     content[4] += 1
     with pytest.raises(ExdetError, match="newer exdet"):
         Model(bytes(content))
+
+
+def test_an_unknown_section_is_of_a_newer_version(person):
+    unknown = np.array((len(TAGGED_SECTIONS), 1, 0, 0), TAG).tobytes() + bytes(16)
+    with pytest.raises(ExdetError, match="newer exdet"):
+        Model(sealed(person.model.content.tobytes() + unknown))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("inputs", [(0, 1, 4), (2, 3, 7), (0, 2, 6), (1, 3, 5)])
+def test_weights_that_could_overflow_on_some_processor_are_refused(sign, inputs):
+    model = random_detector(1, Descriptor.LEARNED).model
+    layers = model["layers"].copy()
+    layers["run"] = 2
+
+    def with_sum(total):
+        weights = np.zeros_like(model["weights"])
+        weights[[64 * (at // 4) + at % 4 for at in inputs]] = sign * np.array([100, 100, total - 200])
+        return edited(model, {"layers": layers, "weights": weights})
+
+    assert with_sum(RUN_WEIGHT)["layers"]["operation"][0] == Operation.DENSE
+    with pytest.raises(ExdetError, match="not a valid model"):
+        with_sum(RUN_WEIGHT + 1)
 
 
 def test_the_checksum_is_zlibs(person):

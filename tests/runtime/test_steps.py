@@ -1,6 +1,7 @@
 """What each step leaves in the workspace is exactly what the naive reference computes."""
 
 import platform
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,14 +10,18 @@ from exdet.abi import Step
 from exdet.clutter import clutter
 from exdet.frames import as_frame
 from exdet.layout import PLANES, Descriptor
+from exdet.native.bundled import processor_has
 from exdet.native.cache import cached_object
 from exdet.native.library import RUNTIME_KERNELS, load_object
 from exdet.native.target import Target, host_target
 from exdet.scanner import Scanner
-from exdet.workspace import PLANE, CascadeWorkspace
+from exdet.workspace import PLANE, CascadeWorkspace, ChannelsWorkspace
+from exdet_export.bundle.devices import DEVICES, Build
 from export.graph.random_models import random_detector
 from runtime import reference
 from scenes import scene
+
+X86_BUILDS = (*DEVICES["x86-64"].builds, Build(Target("", "x86-64"), ()))
 
 
 def grid_at(space, at, shape, strides, item=np.uint8):
@@ -52,17 +57,34 @@ def check_scores(workspace, model, levels):
     return scans
 
 
-def checked_boxes(model, frame, min_size=0, threads=1):
+def check_channels(workspace, model, octaves, frame, min_size, max_size):
+    height, width = frame.shape[:2]
+    min_size = min_size or reference.default_min_size(model, width, height)
+    step = reference.channels_step(model, width, height, min_size)
+    assert (workspace.plan["min_size"], workspace.channels["step"]) == (min_size, step)
+    sections = (model[f"channel_{name}"] for name in ("layers", "weights", "factors"))
+    tensors = reference.tensors_of(*sections, reference.channels_input(octaves, step))
+    for index in range(len(tensors) - model["channels"]["levels"][0], len(tensors)):
+        np.testing.assert_array_equal(workspace.tensor(index), tensors[index])
+    return reference.channels_proposals(model, tensors, octaves[0][0].shape, step, min_size, max_size)
+
+
+def checked_boxes(model, frame, min_size=0, threads=1, max_size=0):
     scanner = Scanner()
-    scanner.begin(model, as_frame(frame, "bgr"), min_size, 0, 0, threads)
+    scanner.begin(model, as_frame(frame, "bgr"), min_size, max_size, 0, threads)
+    scanner.space[:] = 0xA5  # nothing may count on what a workspace held
+    scanner.begin(model, as_frame(frame, "bgr"), min_size, max_size, 0, threads)
     scanner.work(Step.CANDIDATES)
-    workspace = CascadeWorkspace(scanner.space)
+    workspace = (ChannelsWorkspace if len(model["channels"]) else CascadeWorkspace)(scanner.space)
     octaves = check_pyramid(workspace.space, workspace.plan, frame)
-    proposals = reference.proposals(model, check_scores(workspace, model, check_cells(workspace, octaves)))
-    assert [(list(box[:4]), box[4]) for box in workspace.proposals.tolist()] == proposals
+    if len(model["channels"]):
+        proposals = check_channels(workspace, model, octaves, frame, min_size, max_size)
+    else:
+        proposals = reference.cascade_proposals(model, check_scores(workspace, model, check_cells(workspace, octaves)))
+    assert [(list(box[:4]), box[4]) for box in workspace.proposals.tolist()] == [each[:2] for each in proposals]
 
     scanner.work(Step.EXEMPLARS)
-    judged = [reference.judged(model, octaves, *proposal) for proposal in proposals]
+    judged = [reference.judged(model, octaves, box, priors) for box, _, priors in proposals]
     assert [list(box) if box[5] else None for box in workspace.judged.tolist()] == judged
 
     scanner.work()
@@ -83,25 +105,46 @@ def test_a_trained_model_with_two_classes(trained, size, threads):
     assert {box[6] for box in boxes} == {0, 1}
 
 
-def test_random_models_on_harsh_frames():
+@pytest.mark.parametrize(("size", "threads"), [((320, 240), 1), ((213, 301), 3), ((700, 520), 2)])
+def test_a_model_trained_on_learned_channels(trained_channels, size, threads):
+    assert checked_boxes(trained_channels.model, scene(100, 2, *size)[0], 0, threads)
+
+
+def check_random_models(proposer, seeds):
     counts = []
-    for seed in range(10):
+    for seed in seeds:
         rng = np.random.default_rng(seed)
         width, height = rng.integers(30, 110, 2).tolist()
         extremes = 255 * rng.integers(2, size=(height, width, 3), dtype=np.uint8)
-        model = random_detector(seed, Descriptor.LEARNED).model
-        counts += [len(checked_boxes(model, frame)) for frame in (clutter(seed, width, height), extremes)]
-    assert np.median(counts) > 10
+        model = random_detector(seed, Descriptor.LEARNED, proposer).model
+        counts.append(len(checked_boxes(model, clutter(seed, width, height))))
+        min_size, max_size = [(0, 0), (7, 0), (20, 40), (0, 25)][seed % 4]
+        counts.append(len(checked_boxes(model, extremes, min_size, 1 + seed % 5, max_size)))
+    assert np.median(counts) > 3
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="only an x86 processor can be told to use no known vectors")
-def test_the_portable_instructions(person, photo, monkeypatch):
-    target = Target(host_target().triple, "x86-64")
-    assert target.isa == "portable"
-    portable = load_object(cached_object(RUNTIME_KERNELS, target))
-    monkeypatch.setattr("exdet.scanner.library", lambda: portable)
+@pytest.mark.parametrize("proposer", ["cascade", "channels"])
+def test_random_models_on_harsh_frames(proposer):
+    check_random_models(proposer, range(16))
+
+
+def test_large_objects_shrink_the_input_of_the_channels():
+    model = random_detector(0, Descriptor.LEARNED, "channels").model
+    checked_boxes(model, clutter(0, 500, 400), min_size=200)
+    assert reference.channels_step(model, 500, 400, 200) > model["channels"]["step"][0]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only an x86 processor can be told to use other vectors")
+@pytest.mark.parametrize("build", X86_BUILDS, ids=lambda build: build.target.cpu + build.target.features)
+def test_each_x86_instruction_set(build, person, photo, monkeypatch):
+    """Those of the bundle, and the portable ones."""
+    if not all(map(processor_has, build.needs)):
+        pytest.skip(f"this processor lacks some of {build.needs}")
+    code = load_object(cached_object(RUNTIME_KERNELS, replace(build.target, triple=host_target().triple)))
+    monkeypatch.setattr("exdet.scanner.library", lambda: code)
     assert checked_boxes(person.model, photo[:501:2, :403:2], min_size=40)
-    assert checked_boxes(random_detector(0, Descriptor.LEARNED).model, clutter(0, 90, 70))
+    check_random_models("cascade", range(3))
+    check_random_models("channels", range(6))
 
 
 def test_the_levels_cover_the_heights_asked_for(person):

@@ -9,7 +9,7 @@ from exdet.files import require_writable, write_atomically
 from exdet.model import read_model
 from exdet_export.bundle.devices import DEVICES
 from exdet_export.bundle.header import c_header
-from exdet_export.bundle.linker import shared_library
+from exdet_export.bundle.linker import link_each, shared_library
 from exdet_export.bundle.wheel import runtime_wheel
 
 TARGETS = tuple(DEVICES)
@@ -28,12 +28,13 @@ def export_bundle(
     """
     if target not in DEVICES:
         raise ExdetError(f"there is no device {target!r}; choose one of {', '.join(TARGETS)}")
-    device, model_file, content = DEVICES[target], f"{Path(model).stem}.exd", read_model(model).content.tobytes()
+    device, model_file, loaded = DEVICES[target], f"{Path(model).stem}.exd", read_model(model)
+    content, header = loaded.content.tobytes(), c_header(model_file, loaded.class_names)
     for_c = Path(folder, f"exdet-{device.machine}")
     require_writable(for_c / "exdet.h")
-    libraries = {build.file: shared_library(build.target) for build in device.builds}
+    libraries = link_each(shared_library, {build.file: build.target for build in device.builds})
     name, wheel = runtime_wheel(device, libraries, model_file, content)
-    files = {Path(folder, name): wheel, for_c / "exdet.h": c_header().encode(), for_c / model_file: content}
+    files = {Path(folder, name): wheel, for_c / "exdet.h": header.encode(), for_c / model_file: content}
     files |= {for_c / file: library for file, library in libraries.items()}
     for path in files:
         guard(path)

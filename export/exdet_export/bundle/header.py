@@ -2,6 +2,7 @@
 
 import ast
 import textwrap
+from collections.abc import Sequence
 from enum import IntEnum
 from importlib.resources import files
 
@@ -17,7 +18,7 @@ _ABOUT = (
 )
 
 
-def c_header() -> str:
+def c_header(model_file: str = "", class_names: Sequence[str] = ()) -> str:
     constants = {
         "MAX_SIDE": abi.MAX_SIDE,
         "MAX_THREADS": abi.MAX_THREADS,
@@ -32,6 +33,11 @@ def c_header() -> str:
         "#ifndef EXDET_H\n#define EXDET_H\n\n#include <stdint.h>",
         '#ifdef __cplusplus\nextern "C" {\n#endif',
         "\n".join(f"#define EXDET_{name} {value}" for name, value in constants.items()),
+        _comment("Of the model that was exported with this header. Its class names are UTF-8, by class_id.")
+        + f"\n#define EXDET_MODEL_FILE {_string(model_file)}\n#define EXDET_CLASS_COUNT {len(class_names)}"
+        + "\n#define EXDET_CLASS_NAMES {{ \\\n{}}}".format(
+            "".join(f"    {_string(name)}, \\\n" for name in class_names)
+        ),
         _enum(abi.Pixels, "EXDET_"),
         _enum(abi.Step, "EXDET_STEP_"),
         _enum(abi.Failure, "EXDET_"),
@@ -45,6 +51,12 @@ def c_header() -> str:
 
 def _comment(text: str) -> str:
     return textwrap.fill(f"/* {' '.join(text.split())} */", 120, subsequent_indent="   ")
+
+
+def _string(text: str) -> str:
+    """A C literal. An octal escape ends after three digits, and "?" could start a trigraph."""
+    encoded = text.encode(errors="surrogateescape")
+    return '"{}"'.format("".join(chr(b) if 32 <= b < 127 and b not in b'"?\\' else f"\\{b:03o}" for b in encoded))
 
 
 def _enum(members: type[IntEnum], prefix: str) -> str:

@@ -19,7 +19,7 @@ from exdet_export.graph.judge import CLASS, CONFIDENCE, judge
 from exdet_export.graph.nms import final_boxes
 from exdet_export.graph.plan import Plan, Search
 from exdet_export.graph.pyramid import build_pyramid
-from exdet_export.graph.tensor import Graph, Tensor
+from exdet_export.graph.tensor import Graph, Tensor, arange
 
 OPSET, IR_VERSION = 17, 8
 
@@ -72,7 +72,10 @@ def _detect(image: Tensor, model: Model, search: Search) -> tuple[Tensor, Tensor
     found = final_boxes(judge(proposals, cutter, model), model.header, search)
     boxes = fit.boxes(found[:, :4])
     has_area = ~(boxes[:, :2] >= boxes[:, 2:]).any(1)
-    boxes, found = boxes.keep(has_area)[:MAX_BOXES], found.keep(has_area)[:MAX_BOXES]
+    boxes, found = boxes.keep(has_area), found.keep(has_area)
+    # A graph cannot refuse a frame, so where the runtime would, it gives every likely object.
+    is_kept = (arange(found.size()) < MAX_BOXES) | (found.take(CONFIDENCE, axis=1) >= model.header["threshold"])
+    boxes, found = boxes.keep(is_kept), found.keep(is_kept)
     return boxes, found.take(CONFIDENCE, axis=1).cast(np.float32) * (1 / CONFIDENCE_UNITS), found.take(CLASS, axis=1)
 
 

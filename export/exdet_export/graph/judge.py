@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from exdet.abi import MAX_PROPOSALS
 from exdet.layout import KNOT_SHIFT, PROPOSAL_WEIGHT_SHIFT, SCORE_LIMIT, SHARE_SHIFT
 from exdet.model import Model
 from exdet.rules import BOX_REACH, MAX_BOX_DELTA
@@ -44,7 +43,7 @@ def judge(proposals: Tensor, cutter: Cutter, model: Model) -> Tensor:
     promising = best(rows) >= header["rescore_from"]
     rescored = in_batches(lambda batch: one_pass(batch, True), rows.keep(promising), _BATCH, empty)
     rows = concat([rows.keep(~promising), rescored])
-    rows = rows.take((-rows.take(_PLACE, axis=1)).best(MAX_PROPOSALS))
+    rows = rows.take((-rows.take(_PLACE, axis=1)).best(rows.size()))
     score, class_id = best(rows), by_class(rows).cast(np.int32).op("ArgMax", gives=np.int64, axis=1, keepdims=0)
     return concat([rows[:, :4], columns(score, _confidence(score, model), class_id)], axis=1)
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from exdet.abi import BOX_SHIFT, MAX_PROPOSALS
+from exdet.abi import BOX_SHIFT
 from exdet.layout import CONFIDENCE_UNITS
 from exdet.rules import SAME_BOX_IOU, VOTE_SHIFT
 from exdet_export.graph.control import in_batches
@@ -32,5 +32,5 @@ def final_boxes(judged: Tensor, header: dict[str, int], search: Search) -> Tenso
         return concat([(votes @ edges) // votes.sum(1)[:, None], boxes[:, 4:]], axis=1)
 
     passed = judged.keep(judged.take(CONFIDENCE, axis=1) >= math.ceil(search.threshold * CONFIDENCE_UNITS))
-    ranked = passed.take(passed.take(SCORE, axis=1).best(MAX_PROPOSALS))
-    return in_batches(average, suppress(ranked, is_duplicate, MAX_PROPOSALS), _BATCH, judged[:0])
+    ranked = passed.take(passed.take(SCORE, axis=1).best(passed.size()))
+    return in_batches(average, suppress(ranked, is_duplicate, ranked.size()), _BATCH, judged[:0])

@@ -1,6 +1,5 @@
 """Which of a proposer's boxes are judged: the best few, then any crowd of likely objects."""
 
-from exdet.abi import MAX_PROPOSALS
 from exdet.layout import SHARE_SHIFT
 from exdet.model import Model
 from exdet_export.graph.control import either, in_batches
@@ -25,7 +24,7 @@ def admitted(boxes: Tensor, keys: Tensor, model: Model, plan: Plan) -> Tensor:
         apart = in_batches(
             lambda some: some.keep(~Pairs(some, first).iou_exceeds(crowd_iou).any(1)), likely, _BATCH, first[:0]
         )
-        return concat([first, suppress(apart, lambda pairs: pairs.iou_exceeds(crowd_iou), MAX_PROPOSALS)])
+        return concat([first, suppress(apart, lambda pairs: pairs.iou_exceeds(crowd_iou), plan.peaks)])
 
     is_past_limit = (first.size() >= plan.proposal_limit) | (boxes.size() > plan.peak_limit)
     return either(is_past_limit, with_crowd, lambda: first, first.dtype.type)

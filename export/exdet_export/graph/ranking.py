@@ -37,7 +37,7 @@ class Pairs:
         return (common > area * share) | (common > other_area * share)
 
 
-def suppress(boxes: Tensor, clash: Callable[[Pairs], Tensor], most: int) -> Tensor:
+def suppress(boxes: Tensor, clash: Callable[[Pairs], Tensor], most: int | Tensor) -> Tensor:
     """Of boxes given best first, the first `most` that clash with no better box that is kept.
 
     Each turn keeps those of the leading open boxes that clash with no earlier open one, and closes all that they clash

@@ -189,7 +189,7 @@ class Tensor:
     def any(self, axis: int) -> "Tensor":
         return self.cast(np.float32).sum(axis) > 0
 
-    def best(self, most: int) -> "Tensor":
+    def best(self, most: "int | Tensor") -> "Tensor":
         """The indices of a vector's greatest items, greatest first; of equal items, the earlier."""
         return self.graph.add("TopK", [self, self.size().minimum(most)[None]], [self.dtype, np.int64])[1]
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from exdet.kernels.language import Bytes, Int32s, as_type, kernel, quotient
 from exdet.kernels.records import LEAVES, MEASURES, NODES, REFERENCES, STAGES, Box, header_of, section
-from exdet.kernels.vectors import cast, fill, load, maximum, minimum, ramp, total, where
+from exdet.kernels.vectors import cast, fill, join, load, maximum, minimum, reinterpret, total
 from exdet.layout import (
     ASPECT_UNITS,
     DISTANCE_WEIGHT_SHIFT,
@@ -18,14 +18,16 @@ from exdet.layout import (
 
 SHAPE_WEIGHT = 2  # of a relative difference in shape, against one in distance
 _OTHER_CLASS = 1 << 50
+_BYTE_MASKS = (255 * np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little")).view(np.int64)  # by their bits
 
 
 @kernel
 def distance(region: Bytes, reference: Bytes, channels: int) -> int:
     """The L1 distance over the channels whose bits are set."""
-    a, b = load(region, REGION_BYTES), load(reference, REGION_BYTES)
-    chosen = ((fill(1, np.uint16, REGION_BYTES) << ramp(np.uint16, REGION_BYTES)) & channels) > 0
-    return total(cast(where(chosen, maximum(a, b) - minimum(a, b), 0), np.int32))
+    halves = fill(_BYTE_MASKS[channels & 255], np.int64, 1), fill(_BYTE_MASKS[channels >> 8 & 255], np.int64, 1)
+    chosen = reinterpret(join(halves[0], halves[1]), np.uint8)
+    a, b = load(region, REGION_BYTES) & chosen, load(reference, REGION_BYTES) & chosen
+    return total(cast(maximum(a, b) - minimum(a, b), np.uint16))
 
 
 @kernel

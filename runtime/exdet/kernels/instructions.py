@@ -10,12 +10,19 @@ from exdet.kernels.vectors import REGISTER_BYTES, REGISTER_WORDS, Vector, pick
 
 # x86 multiplies bytes and adds neighbours in one instruction. NEON has one instruction for each job.
 MULTIPLY_AND_ADD = {"avx2": "llvm.x86.avx2.pmadd.ub.sw", "ssse3": "llvm.x86.ssse3.pmadd.ub.sw.128"}
-_ADD = {"neon64": "llvm.aarch64.neon.uaddlp.v8i16.v16i8", "neon32": "llvm.arm.neon.vpaddlu.v8i16.v16i8"}
+_ADD = {
+    "neon64": "llvm.aarch64.neon.uaddlp.v8i16.v16i8",
+    "neon32": "llvm.arm.neon.vpaddlu.v8i16.v16i8",
+    "wasm": "llvm.wasm.extadd.pairwise.unsigned.v8i16",
+    "relaxed": "llvm.wasm.extadd.pairwise.unsigned.v8i16",
+}
 _LOOK_UP = {
     "avx2": "llvm.x86.ssse3.pshuf.b.128",
     "ssse3": "llvm.x86.ssse3.pshuf.b.128",
     "neon64": "llvm.aarch64.neon.tbl1.v16i8",
     "neon32": "llvm.arm.neon.vtbl2",
+    "wasm": "llvm.wasm.swizzle",
+    "relaxed": "llvm.wasm.relaxed.swizzle",
 }
 
 

@@ -105,6 +105,10 @@ class Call:
         prototype = ir.FunctionType(returns, [argument.type for argument in arguments])
         return self.builder.call(cgutils.get_or_insert_function(self.builder.module, prototype, name), arguments)
 
+    def opaque(self, pointer: Any) -> Any:
+        """The same address. LLVM then steps it through a loop as written, and makes no pointers of its own."""
+        return self.invoke("llvm.launder.invariant.group.p0", pointer.type, pointer)
+
     def access(self, address: Any, item: Any) -> Any:
         """Every read and write takes its address from here, so that a checked build sees them all."""
         if CHECKED:
@@ -153,6 +157,11 @@ def as_type(call: Call, pointer: Any, item: Any) -> Any:
 @primitive(lambda pointer: types.int64)
 def address_of(call: Call, pointer: Any) -> Any:
     return call.builder.ptrtoint(pointer, ir.IntType(64))
+
+
+@primitive(lambda pointer: pointer)
+def opaque(call: Call, pointer: Any) -> Any:
+    return call.opaque(pointer)
 
 
 @primitive(lambda item, count: Pointer(named_type(item)))

@@ -79,7 +79,7 @@ def cached_object(module: str, target: Target, *, checked: bool = False) -> byte
             return stored[32:]
     from exdet.native.compiler import compile_object
 
-    print(f"exdet: compiling {module} for {target.cpu}; this happens once", file=sys.stderr, flush=True)
+    sys.stderr.write(f"exdet: compiling {module} for {target.name}; this happens once\n")  # whole, among threads
     code = compile_object(module, target, checked=checked)
     try:
         write_atomically(path, hashlib.sha256(code).digest() + code)

@@ -24,7 +24,10 @@ _UNROLLING = (
     "-unroll-allow-partial=false",
     "-unroll-allow-peeling=false",
 )
-_STEPPING = ("-lsr-preferred-addressing-mode=postindexed",)  # NEON's loads can step their address for free
+_NEON = (
+    "-lsr-preferred-addressing-mode=postindexed",  # its loads can step their address for free
+    "-misched-prera-direction=bottomup",  # from the top too, loads are hoisted until the filters' sums spill
+)
 
 
 def compile_object(module: str, target: Target, *, checked: bool = False, assembly: bool = False) -> bytes:
@@ -118,7 +121,7 @@ def _main(module: str, triple: str, cpu: str, features: str, form: str) -> None:
         for line in str(code).splitlines()
     )
     code = binding.parse_assembly(text)
-    for option in _UNROLLING + (_STEPPING if Target(triple, cpu).isa.startswith("neon") else ()):
+    for option in _UNROLLING + (_NEON if Target(triple, cpu).isa.startswith("neon") else ()):
         binding.set_option("exdet", option)
     tuning = binding.create_pipeline_tuning_options(speed_level=2)
     tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = False  # the kernels are explicit

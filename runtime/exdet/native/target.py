@@ -3,12 +3,18 @@
 import os
 from dataclasses import dataclass
 
+from exdet.native.bundled import processor_has
+
 
 @dataclass(frozen=True)
 class Target:
     triple: str
     cpu: str
     features: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.triple.partition('-')[0]} ({self.cpu}{', with dot products' * self.has_dot})"
 
     @property
     def isa(self) -> str:
@@ -19,6 +25,8 @@ class Target:
             return "ssse3" if self._has("ssse3") or self.cpu == "x86-64-v2" else "portable"
         if self.triple.startswith(("aarch64", "arm64")):
             return "neon64"
+        if self.triple.startswith("wasm"):
+            return "relaxed" if self._has("relaxed-simd") else "wasm"
         return "neon32" if self.triple.startswith("armv7") else "portable"
 
     @property
@@ -39,6 +47,9 @@ def host_target() -> Target:
     """This machine, or the lesser processor that numba's usual variables name."""
     from llvmlite import binding
 
-    cpu = os.environ.get("NUMBA_CPU_NAME")
-    features = os.environ.get("NUMBA_CPU_FEATURES", "" if cpu else binding.get_host_cpu_features().flatten())
-    return Target(binding.get_process_triple(), cpu or binding.get_host_cpu_name(), features)
+    triple, cpu = binding.get_process_triple(), os.environ.get("NUMBA_CPU_NAME")
+    features = "" if cpu else binding.get_host_cpu_features().flatten()
+    # On ARM, LLVM lists only some features, or none. Every Apple processor that runs macOS has this one.
+    if not cpu and Target(triple, "").isa == "neon64" and ("apple" in triple or processor_has("ASIMDDP")):
+        features = f"{features},+dotprod".lstrip(",")
+    return Target(triple, cpu or binding.get_host_cpu_name(), os.environ.get("NUMBA_CPU_FEATURES", features))

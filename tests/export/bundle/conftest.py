@@ -3,12 +3,12 @@ import functools
 import pytest
 
 from exdet_export.bundle import export_bundle
-from runtime.photographs import lenient_person
+from runtime.photographs import lenient_pedestrian
 
 
 @pytest.fixture(scope="session")
 def person():
-    return lenient_person()
+    return lenient_pedestrian()
 
 
 @pytest.fixture(scope="session")

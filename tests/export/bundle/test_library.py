@@ -13,22 +13,27 @@ import exdet_trainer
 from exdet.abi import Failure
 from exdet.clutter import clutter
 from exdet.frames import as_frame
-from exdet.layout import Descriptor
 from exdet.scanner import Scanner
+from exdet_export.bundle import export_bundle
+from exdet_export.editing import edited
 from exdet_trainer.options.methods import METHODS
-from export.graph.random_models import random_detector
+from export.graph.random_models import KINDS, random_detector
 from runtime.bounds import sealed
 from runtime.photographs import lenient, photograph
 from scenes import draw_object, scene
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the cross compilers are those of x86-64")
-# The target, the prefix of its GNU tools, and how to run its programs on the least processor that should do.
+# The target, the library's folder, the prefix of its GNU tools, and how to run on the least processor that should do.
 PROCESSORS = {
-    "aarch64": ("pi4", "aarch64-linux-gnu-", "qemu-aarch64 -cpu cortex-a53 -L /usr/aarch64-linux-gnu"),
-    "armv7": ("armv7", "arm-linux-gnueabihf-", "qemu-arm -cpu cortex-a7 -L /usr/arm-linux-gnueabihf"),
-    "sse": ("x86-64", "", "qemu-x86_64 -cpu Nehalem"),
-    "avx2": ("x86-64", "", "qemu-x86_64 -cpu Haswell"),
+    "aarch64": ("pi4", "", "aarch64-linux-gnu-", "qemu-aarch64 -cpu cortex-a53 -L /usr/aarch64-linux-gnu"),
+    "sdot": ("pi4", "dotprod", "aarch64-linux-gnu-", "qemu-aarch64 -cpu cortex-a76 -L /usr/aarch64-linux-gnu"),
+    "armv7": ("armv7", "", "arm-linux-gnueabihf-", "qemu-arm -cpu cortex-a7 -L /usr/arm-linux-gnueabihf"),
+    "sse": ("x86-64", "", "", "qemu-x86_64 -cpu Nehalem"),
+    "avx2": ("x86-64", "glibc-hwcaps/x86-64-v3", "", "qemu-x86_64 -cpu Haswell"),
 }
+# qemu lacks these instructions, so runtime/test_steps.py runs them where the machine has them.
+LIBRARIES = PROCESSORS | {folder: ("x86-64", folder, "", "") for folder in ("avx-vnni", "avx512-vnni")}
+every_library = pytest.mark.parametrize("processor", LIBRARIES)
 every_processor = pytest.mark.parametrize("processor", PROCESSORS)
 
 
@@ -39,10 +44,15 @@ def call(bundle, program, tmp_path_factory):
 
     @functools.cache
     def command(processor):
-        target, tools, emulator = PROCESSORS[processor]
+        target, own_folder, tools, emulator = PROCESSORS[processor]
         made, source = bundle(target)[1].parent, Path(__file__).with_name("caller.c")
         flags = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-pthread", f"-I{made}", f"-L{made}"]
-        linking = ["-lexdet", f"-Wl,-rpath,{made}", "-o", folder / processor]
+        linking = [
+            "-lexdet",
+            f"-Wl,-rpath,{made if 'hwcaps' in own_folder else made / own_folder}",
+            "-o",
+            folder / processor,
+        ]
         subprocess.run([program(f"{tools}gcc"), *flags, source, *linking], check=True)
         return [program(emulator.split()[0]), *emulator.split()[1:], folder / processor]
 
@@ -76,6 +86,11 @@ def test_two_classes(call, processor, trained):
     assert agreed(call, processor, trained.model, scene(100, 2, 333, 241, objects=3)[0]) >= 2
 
 
+@every_processor
+def test_learned_channels(call, processor, trained_channels):
+    assert agreed(call, processor, trained_channels.model, scene(100, 2, 333, 241, objects=3)[0], threads=3) >= 2
+
+
 @pytest.mark.parametrize("method", [name for name in METHODS if name != "default"])
 def test_the_other_methods(call, synthetic_set, method):
     model = exdet_trainer.train(
@@ -87,10 +102,11 @@ def test_the_other_methods(call, synthetic_set, method):
 
 
 @every_processor
-@pytest.mark.parametrize("kind", [Descriptor.LEARNED, Descriptor.DIRECTIONS, Descriptor.CHANNELS])
+@pytest.mark.parametrize("kind", KINDS)
 def test_random_models(call, processor, kind):
     frames = photograph("astronaut")[100:171, 200:303].copy(), clutter(0, 57, 90)
-    assert sum(agreed(call, processor, random_detector(seed, kind).model, frames[seed % 2]) for seed in range(3)) > 10
+    models = [random_detector(seed, *KINDS[kind]).model for seed in range(9 if kind == "channels" else 3)]
+    assert sum(agreed(call, processor, model, frames[at % 2], 0, 1 + at % 3) for at, model in enumerate(models)) > 10
 
 
 @pytest.mark.parametrize("processor", ["armv7", "sse"])
@@ -124,14 +140,27 @@ def test_cpp_links_through_the_header(bundle, program, tmp_path):
     subprocess.run([program("g++"), *command, "-o", tmp_path / "caller"], check=True)
 
 
+@pytest.mark.parametrize("language", ["c", "c++"])
+def test_the_header_names_the_classes(trained, program, tmp_path, language):
+    names = ['a "b" \\ */ ??/', "猫1 é"]
+    edited(trained.model, about={"class_names": names}).save(tmp_path / "pets.exd")
+    header = export_bundle(tmp_path / "pets.exd", "pi4", tmp_path)[1]
+    source = """#include <stdio.h>
+        #include "exdet.h"
+        static const char *const names[] = EXDET_CLASS_NAMES;
+        int main(void) { puts(EXDET_MODEL_FILE); for (int i = 0; i < EXDET_CLASS_COUNT; i++) puts(names[i]); }"""
+    flags = ["-x", language, "-trigraphs", "-Wall", "-pedantic", "-Werror", f"-I{header.parent}", "-"]
+    subprocess.run([program("g++"), *flags, "-o", tmp_path / "names"], input=source.encode(), check=True)
+    assert subprocess.check_output(tmp_path / "names").decode().splitlines() == ["pets.exd", *names]
+
+
 def inspected(bundle, program, processor, *options):
-    target, tools, _ = PROCESSORS[processor]
-    libraries = [path for path in bundle(target) if path.suffix == ".so"]
-    library = libraries[0 if processor == "avx2" else -1]
+    target, folder, tools, _ = LIBRARIES[processor]
+    library = bundle(target)[1].parent / folder / "libexdet.so"
     return subprocess.check_output([program(f"{tools}objdump"), *options, library], text=True)
 
 
-@every_processor
+@every_library
 def test_a_library_needs_no_symbol_and_no_other_library(bundle, program, processor):
     table = inspected(bundle, program, processor, "-T", "-p")
     assert "exdet_detect" in table
@@ -144,16 +173,21 @@ HOT = {
     "armv7": [r"vld3\.8", r"vpad[ad]l\.u8", r"vcgt\.s8\s+q", r"vtbl\.8", r"vmlal\.s8"],
     "sse": [r"\spavgb", r"\spminub", r"\spcmpgtb", r"\spshufb", r"\spmaddubsw"],
     "avx2": [r"vpavgb.*ymm", r"vpminub.*ymm", r"vpcmpgtb.*ymm", r"vpshufb", r"vpmaddubsw.*ymm"],
+    "sdot": [r"sdot\s.*\.4b\[3\]", r"sdot\s"],
+    "avx-vnni": [r"vpdpbusd.*ymm"],
+    "avx512-vnni": [r"vpdpbusd.*zmm"],
 }
 
 
-@every_processor
+@every_library
 def test_the_hot_loops_are_vector_instructions(bundle, program, processor):
     listing = inspected(bundle, program, processor, "-d", "--no-show-raw-insn")
     assert [pattern for pattern in HOT[processor] if not re.search(pattern, listing)] == []
 
 
-@pytest.mark.parametrize(("processor", "least"), [("aarch64", 0.7), ("armv7", 0.5), ("sse", 0.2), ("avx2", 0.25)])
+@pytest.mark.parametrize(
+    ("processor", "least"), [("aarch64", 0.8), ("sdot", 0.8), ("armv7", 0.65), ("sse", 0.2), ("avx2", 0.3)]
+)
 def test_the_filters_keep_their_sums_in_registers(bundle, program, processor, least):
     """Were they spilled, multiplications would be a far smaller share of the innermost loop."""
     listing = inspected(bundle, program, processor, "-d", "--no-show-raw-insn")

@@ -1,10 +1,19 @@
-"""Models of random numbers, which reach what training seldom does: wrapped sums, ties, empty stages, deep branches."""
+"""Models of random numbers, which reach what training seldom does: extreme sums, ties, empty stages, deep branches."""
 
 import numpy as np
 
 from exdet import Detector, layout
-from exdet.layout import Descriptor
+from exdet.layout import Descriptor, Operation
 from exdet.model import Model
+
+# Arguments of `random_detector`: each descriptor that ONNX has, and each proposer.
+KINDS = {
+    "learned": (Descriptor.LEARNED, "cascade"),
+    "directions": (Descriptor.DIRECTIONS, "cascade"),
+    "pooled": (Descriptor.CHANNELS, "cascade"),
+    "channels": (Descriptor.LEARNED, "channels"),
+}
+SHARED_SUMS = (0, 1), (2, 3), (0, 2), (1, 3)  # of each four inputs, those that x86 or ARM adds in 16 bits
 
 
 def records(dtype, count, **fields):
@@ -47,7 +56,57 @@ def random_cascade(rng):
     }
 
 
-def random_descriptor(rng, kind, width, height):
+def random_filters(rng, layer, depth):
+    """Weights as heavy as a model may have, and factors that spread the outputs from 0 to past saturation."""
+    outputs, is_depthwise = int(layer["outputs"]), layer["operation"] == Operation.DEPTHWISE
+    terms = int(layer["kernel"]) ** 2 * (1 if is_depthwise else depth)
+    weights = rng.integers(-128, 128, (terms, outputs)) * (rng.random((terms, outputs)) < rng.random(outputs) + 0.1)
+    weights[:, 0], weights[:, 1] = 127, -128
+    length = terms if is_depthwise else 4 * int(layer["run"])
+    for run in np.split(weights, range(length, terms, length)):
+        signed = np.maximum([run, -run], 0)
+        lanes = [slice(None)] if is_depthwise else [np.isin(np.arange(len(run)) % 4, pair) for pair in SHARED_SUMS]
+        heaviest = np.max([signed[:, lane].sum(axis=1) for lane in lanes], axis=(0, 1))
+        run[:] = np.trunc(run * np.minimum(layout.RUN_WEIGHT / np.maximum(heaviest, 1), 1))
+    norms = np.linalg.norm(weights, axis=0) + 1
+    biases = rng.normal(10, 15, outputs) * norms - (64 if depth == layout.PATCH_DEPTH else 35) * weights.sum(axis=0)
+    gains = rng.choice([-1, 1, 1, 1, 1, 1, 1, 5], outputs) * (1 << layout.GAIN_SHIFT) / norms
+    skip_gains = rng.integers(-9000, 16000, outputs if layer["skip"] else 0)
+    stored = weights.reshape(-1, 1 if is_depthwise else 4, outputs // 16, 16).transpose(2, 0, 3, 1)
+    return stored.ravel(), np.r_[biases, gains, skip_gains].astype("<i4").view("<i2")
+
+
+def random_network(rng, layers):
+    """The sections of layers that are given as their fields."""
+    layers = np.concatenate([records(layout.LAYER, 1, run=rng.choice([1, 2, 5, 16, 999]), **each) for each in layers])
+    depths = [layout.PATCH_DEPTH, *layers["outputs"].tolist()]
+    parts = [random_filters(rng, layer, depths[index - layer["back"]]) for index, layer in enumerate(layers)]
+    weights, factors = map(np.concatenate, zip(*parts, strict=True))
+    return {"layers": layers, "weights": weights, "factors": factors}
+
+
+def random_channels(rng):
+    layers = [{"operation": Operation.DENSE, "kernel": 2, "stride": 1, "outputs": 16}]
+    tensors, levels = [None, (16, 0)], int(rng.integers(1, 4))  # each one's depth and halvings
+    count = int(rng.integers(5, 12)) + levels
+    for index in range(1, count):
+        source = index if rng.random() < 0.7 else int(rng.integers(1, index + 1))
+        (depth, halvings), is_depthwise = tensors[source], rng.random() < 0.4
+        stride = 2 if halvings == 0 or (halvings < 4 and rng.random() < 0.3) else 1
+        kernel = rng.choice([3, 5] if is_depthwise else [1, 1, 3, 5])
+        outputs, halvings = depth if is_depthwise else int(rng.choice([16, 16, 32, 48])), halvings + stride - 1
+        fitting = [(outputs, halvings), (outputs, halvings + 1)]
+        skips = [0] if is_depthwise else [at for at, own in enumerate(tensors) if own in fitting] or [0]
+        operation = Operation.DEPTHWISE if is_depthwise else Operation.DENSE
+        shape = {"kernel": kernel, "stride": stride, "padding": kernel // 2, "outputs": outputs}
+        layers.append({"operation": operation, **shape, "back": index - source, "skip": rng.choice(skips)})
+        tensors.append((outputs, halvings))
+    own = rng.choice([2500, 4096, 5000, 8000]), levels, rng.integers(-70, -20), rng.integers(1, 30)
+    sections = {f"channel_{name}": section for name, section in random_network(rng, layers).items()}
+    return {"channels": np.array([own], layout.LEARNED_CHANNELS), **sections}
+
+
+def random_descriptor(rng, kind, width, height, wraps):
     """Its settings, its sections and its number of regions."""
     if kind != Descriptor.LEARNED:
         side, step = rng.integers(2, 9), rng.integers(1, 9)
@@ -55,6 +114,14 @@ def random_descriptor(rng, kind, width, height):
         sections = {"layers": np.empty(0, layout.LAYER), "weights": np.empty(0), "factors": np.empty(0)}
         return settings, sections, ((width - side) // step + 1) * ((height - side) // step + 1)
     stride = rng.integers(1, 3)
+    regions = 2 * ((width // 2 - 2) // stride + 1) * ((height // 2 - 2) // stride + 1)
+    if not wraps:
+        layers = [
+            {"operation": Operation.DENSE, "kernel": 2, "stride": 1, "outputs": 16},
+            {"operation": Operation.DEPTHWISE, "kernel": 3, "stride": 1, "padding": 1, "outputs": 16},
+            {"operation": Operation.DENSE, "kernel": 3, "stride": stride, "padding": 1, "outputs": 32},
+        ]
+        return {}, random_network(rng, layers), regions
     sections = {
         "layers": records(
             layout.LAYER, 2, kernel=(2, 3), stride=(1, stride), padding=(0, 1), outputs=(16, 32), shift=(6, 8)
@@ -62,7 +129,7 @@ def random_descriptor(rng, kind, width, height):
         "weights": rng.integers(-128, 128, 4 * layout.PATCH_DEPTH * 16 + 9 * 16 * 32),
         "factors": rng.integers(-32768, 32768, 48),
     }
-    return {}, sections, 2 * ((width // 2 - 2) // stride + 1) * ((height // 2 - 2) // stride + 1)
+    return {}, sections, regions
 
 
 def random_stages(rng, classes, regions, top):
@@ -103,12 +170,13 @@ def random_stages(rng, classes, regions, top):
     }
 
 
-def random_detector(seed, kind):
+def random_detector(seed, kind, proposer="cascade"):
+    """Every third seed keeps to format 1: sums that wrap, sizes in pixels, and no crowds."""
     rng = np.random.default_rng([seed, kind])
     classes, (width, height) = int(rng.integers(1, 4)), 2 * rng.integers(4, 12, 2)
-    settings, descriptor, regions = random_descriptor(rng, kind, width, height)
+    settings, descriptor, regions = random_descriptor(rng, kind, width, height, wraps=seed % 3 == 0)
     sections = {
-        **random_cascade(rng),
+        **(random_cascade(rng) if proposer == "cascade" else random_channels(rng)),
         **descriptor,
         **random_stages(rng, classes, regions, 2 if kind == Descriptor.DIRECTIONS else 100),
         "proximity": np.empty(0),
@@ -117,6 +185,8 @@ def random_detector(seed, kind):
         "box_biases": rng.integers(-9999, 9999, 4),
         "confidence": np.sort(rng.integers(1, layout.CONFIDENCE_UNITS, layout.KNOTS)),
     }
+    if seed % 3:
+        sections |= {"frame_side": rng.integers(50, 110, 1), "crowd_score": rng.integers(-10, 48, 1)}
     settings |= {
         "descriptor": kind,
         "patch_width": width,

@@ -12,9 +12,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
-from exdet.layout import Descriptor
 from exdet_export.graph.check import clutter
-from export.graph.random_models import random_detector
+from export.graph.random_models import KINDS, random_detector
 from scenes import scene
 
 MANUAL = (Path(__file__).resolve().parents[3] / "docs" / "onnx.md").read_text()
@@ -80,12 +79,16 @@ def agreed_in_browser(in_browser, graph, frames):
     return sum(map(len, expected))
 
 
-def test_onnxruntime_web(in_browser, client, trained):
+@pytest.mark.parametrize("model", ["trained", "trained_channels"])
+def test_onnxruntime_web(in_browser, client, model, request):
+    trained = request.getfixturevalue(model)
     frames = [scene(seed, 2)[0] for seed in range(100, 104)]
     others = [cv2.resize(frames[0], size) for size in ((1001, 563), (211, 190))]
     assert agreed_in_browser(in_browser, client(trained), [*frames, *others, np.zeros_like(frames[0])]) >= 10
 
 
-@pytest.mark.parametrize("kind", [Descriptor.LEARNED, Descriptor.DIRECTIONS, Descriptor.CHANNELS])
-def test_onnxruntime_web_with_each_descriptor(in_browser, client, kind):
-    assert agreed_in_browser(in_browser, client(random_detector(1, kind), (120, 90)), [clutter(0, 120, 90)]) >= 10
+@pytest.mark.parametrize("kind", KINDS)
+def test_onnxruntime_web_with_random_models(in_browser, client, kind):
+    assert (
+        agreed_in_browser(in_browser, client(random_detector(1, *KINDS[kind]), (120, 90)), [clutter(0, 120, 90)]) >= 10
+    )

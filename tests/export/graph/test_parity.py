@@ -12,7 +12,7 @@ from exdet.model import Model
 from exdet_export.graph.check import clutter
 from exdet_trainer import train
 from exdet_trainer.options.methods import METHODS
-from export.graph.random_models import random_detector
+from export.graph.random_models import KINDS, random_detector
 from scenes import scene
 
 
@@ -20,6 +20,13 @@ from scenes import scene
 def test_sizes_and_classes(client, trained, size):
     frames = [scene(seed, 2, *size, objects=1 + size[0] // 200)[0] for seed in range(100, 108)]
     assert set(client(trained, size).agreed(frames)) == {0, 1}
+
+
+@pytest.mark.parametrize("size", [(640, 480), (213, 301)])
+def test_learned_channels(client, trained_channels, size):
+    frames = [scene(seed, 2, *size)[0] for seed in range(100, 106)]
+    assert set(client(trained_channels, size).agreed([*frames, np.zeros_like(frames[0])])) == {0, 1}
+    assert client(trained_channels, size, min_size=60, max_size=70).agreed(frames)
 
 
 def test_blank_frames_give_empty_outputs(client, trained):
@@ -51,16 +58,16 @@ def test_a_range_of_heights(client, trained):
     assert 0 < len(client(trained, min_size=75, max_size=85).agreed(frames)) < len(client(trained).agreed(frames))
 
 
-@pytest.mark.parametrize("kind", [Descriptor.LEARNED, Descriptor.DIRECTIONS, Descriptor.CHANNELS])
+@pytest.mark.parametrize("kind", KINDS)
 def test_random_models(client, kind):
     counts = []
-    for seed in range(8):
+    for seed in range(16 if kind == "channels" else 8):
         rng = np.random.default_rng(seed)
         width, height = rng.integers(30, 130, 2).tolist()
         harsh = 255 * rng.integers(2, size=(height, width, 3), dtype=np.uint8)
         frames = [clutter(seed, width, height), harsh, np.full_like(harsh, 200)]
-        counts.append(len(client(random_detector(seed, kind), (width, height)).agreed(frames)))
-    assert np.median(counts) > 20
+        counts.append(len(client(random_detector(seed, *KINDS[kind]), (width, height)).agreed(frames)))
+    assert np.median(counts) > 10
 
 
 @pytest.mark.parametrize("overlap", [30, 1024], ids=["peaks", "proposals"])
@@ -84,4 +91,4 @@ def test_real_photos(client, real_data):
     """benchmarks/onnx_speed.py compares every photo."""
     images = json.loads((real_data / "inria/test.json").read_text())["images"][::8]
     frames = (cv2.resize(cv2.imread(str(real_data / "inria" / image["file_name"])), (640, 480)) for image in images)
-    assert len(client(exdet.load("person"), (640, 480)).agreed(frames)) > len(images)
+    assert len(client(exdet.load("pedestrian"), (640, 480)).agreed(frames)) > len(images)

@@ -164,7 +164,7 @@ def test_a_picture_shows_its_box_at_any_size(tmp_path):
 
 
 def test_an_exemplar_is_shown_the_way_round_that_it_was_learned():
-    model = exdet.load("person").model
+    model = exdet.load("pedestrian").model
     model = edited(model, about={"training": {"settings": {"mirror": True, "turn": True}}})
     patch, inner = gallery._patch_sides(model)
     image = scenes.background(np.random.default_rng(3))

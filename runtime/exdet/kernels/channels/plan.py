@@ -4,7 +4,7 @@ import numpy as np
 
 from exdet.kernels.language import Bytes, Int64s, as_type, kernel, local, quotient
 from exdet.kernels.network.layers import factor_words, weight_count
-from exdet.kernels.network.outputs import convolved, place_tensor
+from exdet.kernels.network.outputs import place_tensor
 from exdet.kernels.patch import resampling_bytes
 from exdet.kernels.records import CHANNEL_LAYERS, CHANNELS, Plan, Request, reserve, tagged, tagged_items
 from exdet.kernels.sizes import default_min_size, scaled_to_frame
@@ -34,31 +34,35 @@ def _step(model: Bytes, request: Request, wanted: int) -> int:
 
 
 @kernel
-def _place_tensors(model: Bytes, tensors_room: Bytes, columns: int, rows: int, used: Int64s) -> int:
+def _place_tensors(model: Bytes, tensors_room: Bytes, columns: int, rows: int, used: Int64s, writing: bool) -> int:
     """A tensor takes the first buffer that no later layer reads. The result is the number of cells in the head."""
     tensors, layers = as_type(tensors_room, TENSOR), as_type(tagged(model, CHANNEL_LAYERS), LAYER)
     count, levels = tagged_items(model, CHANNEL_LAYERS), as_type(tagged(model, CHANNELS), LEARNED_CHANNELS)[0].levels
-    last_reader, buffer_of = local(np.int64, _TENSORS), local(np.int64, _TENSORS)
-    busy_until, room = local(np.int64, _TENSORS), local(np.int64, _TENSORS)
+    # Bytes, because Windows wants a call to its C library for a stack frame of more than a page.
+    last_reader, buffer_of, busy_until = local(np.int8, _TENSORS), local(np.int8, _TENSORS), local(np.int8, _TENSORS)
+    borders, halvings, room = local(np.int8, _TENSORS), local(np.int8, _TENSORS), local(np.int64, _TENSORS)
     for index in range(count + 1):
-        tensors[index].border, last_reader[index], busy_until[index], room[index] = 0, index, -1, 0
+        borders[index], last_reader[index], busy_until[index], room[index] = 0, index, -1, 0
     for index in range(count):
         layer = layers[index]
-        source = tensors[index - layer.back]
-        source.border = max(source.border, layer.padding)
-        last_reader[index - layer.back] = index + 1
+        source = index - layer.back
+        borders[source], last_reader[source] = max(borders[source], layer.padding), index + 1
         if layer.skip:
             last_reader[layer.skip] = index + 1
-    room[0] = place_tensor(tensors[0], 0, columns, rows, PATCH_DEPTH, 0) + _SLACK
-    tensors[0].stride, buffer_of[0], busy_until[0] = 1, 0, last_reader[0]
+    tensor = tensors[0] if writing else local(TENSOR, 1)[0]
+    room[0] = place_tensor(tensor, 0, columns, rows, PATCH_DEPTH, 0) + _SLACK
+    tensor.stride, halvings[0], buffer_of[0], busy_until[0] = 1, 0, 0, last_reader[0]
     weights = factors = cells = 0
     for index in range(1, count + 1):
-        layer, tensor, buffer = layers[index - 1], tensors[index], 0
-        source = tensors[index - 1 - layer.back]
-        width, height = convolved(source.columns, layer), convolved(source.rows, layer)
-        size = place_tensor(tensor, 0, width, height, layer.outputs, tensor.border)
-        tensor.stride, tensor.weights_at, tensor.factors_at = source.stride * layer.stride, weights, factors
-        weights, factors = weights + weight_count(layer, source.depth), factors + factor_words(layer)
+        layer, tensor, buffer = layers[index - 1], tensors[index] if writing else tensor, 0
+        source = index - 1 - layer.back
+        halvings[index] = halved = halvings[source] + layer.stride - 1
+        # The first layer drops a row and a column. The others are centred, so their strides round up.
+        width, height = ((columns - 2) >> halved) + 1, ((rows - 2) >> halved) + 1
+        size = place_tensor(tensor, 0, width, height, layer.outputs, borders[index])
+        tensor.stride, tensor.weights_at, tensor.factors_at = 1 << halved, weights, factors
+        weights += weight_count(layer, layers[source - 1].outputs if source else PATCH_DEPTH)
+        factors += factor_words(layer)
         while busy_until[buffer] >= index:
             buffer += 1
         is_head = index > count - levels
@@ -66,7 +70,7 @@ def _place_tensors(model: Bytes, tensors_room: Bytes, columns: int, rows: int, u
         room[buffer], cells = max(room[buffer], size), cells + is_head * width * height
     for buffer in range(count + 1):
         room[buffer] = reserve(used, room[buffer])
-    for index in range(count + 1):
+    for index in range(count + 1 if writing else 0):
         tensors[index].at += room[buffer_of[index]]
     return cells
 
@@ -90,8 +94,7 @@ def plan_channels(model: Bytes, request: Request, space: Bytes, frame_plan: Plan
     while frame_plan.octaves < MAX_OCTAVES and min(width, height) >> frame_plan.octaves >= _SMALLEST_OCTAVE:
         frame_plan.octaves += 1
     plan.tensors_at = reserve(used, _TENSORS * _TENSOR)
-    tensors = space + plan.tensors_at if writing else as_type(local(TENSOR, _TENSORS), np.uint8)
-    frame_plan.peaks = _place_tensors(model, tensors, columns, rows, used)
+    frame_plan.peaks = _place_tensors(model, space + plan.tensors_at, columns, rows, used, writing)
     frame_plan.proposal_limit = as_type(tagged(model, CHANNELS), LEARNED_CHANNELS)[0].proposals
     frame_plan.peak_limit = CELLS_PER_PROPOSAL * frame_plan.proposal_limit
     plan.keys_at = reserve(used, 8 * frame_plan.peaks)

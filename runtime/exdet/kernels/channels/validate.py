@@ -27,7 +27,7 @@ def channels_are_valid(model: Bytes, with_weights: bool) -> bool:
     if tagged_items(model, CHANNELS) != 1 or header.windows or header.cascade_stages or count > MAX_CHANNEL_LAYERS:
         return False
     own, layers = as_type(tagged(model, CHANNELS), LEARNED_CHANNELS)[0], as_type(tagged(model, CHANNEL_LAYERS), LAYER)
-    all_weights, depths, halvings = tagged(model, CHANNEL_WEIGHTS), local(np.int64, _TENSORS), local(np.int64, _TENSORS)
+    all_weights, depths, halvings = tagged(model, CHANNEL_WEIGHTS), local(np.int16, _TENSORS), local(np.int8, _TENSORS)
     depths[0], halvings[0] = PATCH_DEPTH, 0
     weights = words = products = 0
     for index in range(count):

@@ -6,62 +6,34 @@ import numpy as np
 
 from exdet.kernels.language import HAS_DOT, Bytes, Int8s, Int16s, Int64s, as_type, kernel, local
 from exdet.kernels.network.outputs import store_activations
-from exdet.kernels.network.products import SUM, SUM_LANES, TILE, accumulate, load_fours, load_pairs, widened
+from exdet.kernels.network.products import READS_SIXTEEN, TILE
+from exdet.kernels.network.sums import run_summer, short_summer, whole_summer
 from exdet.kernels.records import Layer, Tensor
-from exdet.kernels.vectors import cast, fill, load, maximum, minimum, store
-from exdet.layout import MAX_ACTIVATION
+from exdet.kernels.vectors import cast, load, maximum, minimum, store
+from exdet.layout import MAX_ACTIVATION, PATCH_DEPTH
 
-_TILE_SUMS, _TILE_TOTALS, _TILE_PLACES = TILE * SUM_LANES, TILE * 16, TILE * 3
+_TILE_TOTALS, _TILE_PLACES = TILE * 16, TILE * 3
 
 
-def _tile_kernel(wraps: bool) -> Any:
-    load_weights, has_runs = load_pairs if wraps else load_fours, not (wraps or HAS_DOT)
-
+def _tile_kernel(sum_windows: Any, wraps: bool = False) -> Any:
     @kernel
     def filter_tile(
         layer: Layer, weights: Int8s, factors: Int16s, space: Bytes, source: Tensor, places: Int64s
     ) -> None:
         """`places` holds the offsets of the positions' windows, then of their outputs, then of what is skipped to."""
-        outputs, kernel_size, run, has_skip = layer.outputs, layer.kernel, layer.run, layer.skip > 0
-        fours = kernel_size * source.depth >> 2
-        to_next_line = source.row_bytes - 4 * fours
-        sums, totals, windows = local(SUM, _TILE_SUMS), local(np.int32, _TILE_TOTALS), local(np.int64, TILE)
+        outputs, lines, run, has_skip = layer.outputs, layer.kernel, layer.run, layer.skip > 0
+        fours, row_bytes = lines * source.depth >> 2, source.row_bytes
+        totals, windows = local(np.int32, _TILE_TOTALS), local(np.int64, TILE)
         for position in range(TILE):
             windows[position] = places[position]
         for first in range(0, outputs, 16):
-            biases = as_type(factors, np.int32) + first
-            for position in range(TILE):
-                store(totals + 16 * position, cast(load(factors + first, 16), np.int32) if wraps else load(biases, 16))
-            inputs, lines, line_left = space, np.int64(kernel_size), fours
-            while True:  # with `range`, LLVM would keep a second set of sums in case a loop were empty
-                for position in range(TILE):
-                    store(sums + SUM_LANES * position, fill(0, SUM, SUM_LANES))
-                run_left = np.int64(run)
-                while True:
-                    left = min(line_left, run_left) if has_runs else fours
-                    line_left, run_left = line_left - left, run_left - left
-                    while True:
-                        block = load_weights(weights)
-                        for position in range(TILE):
-                            own = sums + SUM_LANES * position
-                            store(own, accumulate(load(own, SUM_LANES), inputs + windows[position], block))
-                        weights, inputs, left = weights + 64, inputs + 4, left - 1
-                        if left == 0:
-                            break
-                    if not has_runs or line_left == 0:
-                        inputs, lines, line_left = inputs + to_next_line, lines - 1, fours
-                    if lines == 0 or (has_runs and run_left == 0):
-                        break
-                for position in range(TILE):
-                    total = totals + 16 * position
-                    store(total, load(total, 16) + widened(load(sums + SUM_LANES * position, SUM_LANES)))
-                if not has_runs or lines == 0:
-                    break
-            out = space + first
+            biases, out = as_type(factors, np.int32) + first, space + first
+            sum_windows(space, windows, lines, fours, row_bytes, run, weights, biases, totals)
+            weights += 64 * lines * fours
             if wraps:
-                shift = layer.shift
+                shift, offsets = layer.shift, load(factors + first, 16)
                 for position in range(TILE):
-                    response = cast(load(totals + 16 * position, 16), np.int16) >> shift
+                    response = (cast(load(totals + 16 * position, 16), np.int16) + offsets) >> shift
                     clipped = maximum(cast(minimum(maximum(response, -128), MAX_ACTIVATION), np.int8), 0)
                     store(out + places[TILE + position], clipped)
             elif has_skip:
@@ -77,7 +49,12 @@ def _tile_kernel(wraps: bool) -> Any:
     return filter_tile
 
 
-_filter_tile, _filter_wrapping_tile = _tile_kernel(False), _tile_kernel(True)
+_filter_wrapping_tile = _tile_kernel(whole_summer(True, 1), wraps=True)
+if HAS_DOT:  # a line of a window is a multiple of 12 bytes in a network's input, and of 16 after that
+    _filter_tile = _filter_short_tile = _tile_kernel(whole_summer(False, 4 if READS_SIXTEEN else 1))
+else:
+    _filter_tile, _filter_short_tile = _tile_kernel(run_summer()), _tile_kernel(short_summer())
+_filter_input_tile = _tile_kernel(whole_summer(False, 3)) if READS_SIXTEEN else _filter_tile
 
 
 @kernel
@@ -92,26 +69,31 @@ def convolve_dense(
     top: int,
     bottom: int,
 ) -> None:
-    places, columns, depth, coarser = (
-        local(np.int64, _TILE_PLACES),
-        target.columns,
-        target.depth,
-        skip.stride > target.stride,
-    )
+    places, coarser = local(np.int64, _TILE_PLACES), skip.stride > target.stride
+    columns, depth = target.columns, target.depth
     step, corner = layer.stride * source.depth, source.at - layer.padding * (source.row_bytes + source.depth)
     x, y, has_skip = 0, top, layer.skip > 0
     window, out = corner + top * layer.stride * source.row_bytes, target.at + top * target.row_bytes
     for _ in range(0, (bottom - top) * columns, TILE):
-        for position in range(TILE):
-            places[position], places[TILE + position] = window, out
-            if has_skip:
-                places[2 * TILE + position] = skip.at + (y >> coarser) * skip.row_bytes + (x >> coarser) * depth
-            if x + 1 < columns:
+        if x + TILE < columns and not has_skip:
+            for position in range(TILE):
+                places[position], places[TILE + position] = window, out
                 x, window, out = x + 1, window + step, out + depth
-            elif y + 1 < bottom:  # otherwise the last tile repeats the last position
-                x, y = 0, y + 1
-                window, out = corner + y * layer.stride * source.row_bytes, target.at + y * target.row_bytes
-        if layer.operation:
-            _filter_tile(layer, weights, factors, space, source, places)
         else:
+            for position in range(TILE):
+                places[position], places[TILE + position] = window, out
+                if has_skip:
+                    places[2 * TILE + position] = skip.at + (y >> coarser) * skip.row_bytes + (x >> coarser) * depth
+                if x + 1 < columns:
+                    x, window, out = x + 1, window + step, out + depth
+                elif y + 1 < bottom:  # otherwise the last tile repeats the last position
+                    x, y = 0, y + 1
+                    window, out = corner + y * layer.stride * source.row_bytes, target.at + y * target.row_bytes
+        if not layer.operation:
             _filter_wrapping_tile(layer, weights, factors, space, source, places)
+        elif READS_SIXTEEN and source.depth == PATCH_DEPTH:
+            _filter_input_tile(layer, weights, factors, space, source, places)
+        elif not HAS_DOT and layer.kernel == 1 and source.depth <= 4 * layer.run:
+            _filter_short_tile(layer, weights, factors, space, source, places)
+        else:
+            _filter_tile(layer, weights, factors, space, source, places)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from exdet.kernels.language import Bytes, Int8s, Int32s, as_type, kernel, local
+from exdet.kernels.language import Bytes, Int8s, Int32s, address_of, as_type, kernel, local, opaque
 from exdet.kernels.network.outputs import store_activations
 from exdet.kernels.records import Layer, Tensor
 from exdet.kernels.vectors import cast, fill, load, store
@@ -35,14 +35,15 @@ def _depthwise_kernel(side: int) -> Any:
                 biases, gains = load(factors + first, 16), load(factors + (depth + first), 16)
                 window = as_type(space + (corner + y * stride * row_bytes + first), np.int8)
                 out = space + (target.at + y * target.row_bytes + first)
-                for _ in range(columns):
+                end = address_of(out + columns * depth)
+                while address_of(out) != end:
                     sums = fill(0, np.int16, 16)
                     for line in range(side):
                         for tap in range(side):
                             inputs = cast(load(window + (line * row_bytes + tap * depth), 16), np.int16)
                             sums += inputs * cast(load(block + (line * side + tap) * 16, 16), np.int16)
                     store_activations(out, (cast(sums, np.int32) + biases) * gains)
-                    window, out = window + stride * depth, out + depth
+                    window, out = opaque(window + stride * depth), out + depth
 
     return convolve
 

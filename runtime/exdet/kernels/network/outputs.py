@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from exdet.kernels.language import IS_WIDE, Bytes, kernel
+from exdet.kernels.language import IS_WIDE, ISA, Bytes, kernel
 from exdet.kernels.records import Layer, Tensor
-from exdet.kernels.vectors import Ints16, cast, fill, maximum, minimum, store
+from exdet.kernels.vectors import Ints16, cast, fill, maximum, minimum, reinterpret, store, take
 from exdet.layout import GAIN_SHIFT, MAX_ACTIVATION
+
+_SHIFTS_AS_IT_PACKS = ISA.startswith("neon")
 
 
 @kernel
@@ -26,6 +28,9 @@ def place_tensor(tensor: Tensor, start: int, columns: int, rows: int, depth: int
 def store_activations(out: Bytes, scaled: Ints16) -> None:
     if IS_WIDE:
         store(out, cast(minimum(maximum(scaled >> GAIN_SHIFT, 0), MAX_ACTIVATION), np.int8))
+    elif _SHIFTS_AS_IT_PACKS:  # the high byte of a saturated word is a saturated byte
+        words = cast(minimum(maximum(scaled >> GAIN_SHIFT - 8, -32768), 32767), np.int16)
+        store(out, maximum(take(reinterpret(words, np.int8), 1, 2, 16), 0))
     else:  # spelled as the two saturating packs
         words = cast(minimum(maximum(scaled >> GAIN_SHIFT, -32768), 32767), np.int16)
         store(out, maximum(cast(minimum(maximum(words, -128), MAX_ACTIVATION), np.int8), 0))
