@@ -1,4 +1,4 @@
-"""`exdet export`: write a model as an ONNX graph, or as a bundle for a device."""
+"""`exdet export`: write a model as an ONNX graph, a web page, or a bundle for a device."""
 
 import argparse
 import os
@@ -16,7 +16,7 @@ _GRAPH_OPTIONS = ("size", "min_size", "max_size", "threshold")
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--to", required=True, metavar="TARGET", help="onnx, or a device: pi-zero2, pi3, pi4, pi5, armv7 or x86-64"
+        "--to", required=True, metavar="TARGET", help="onnx, web, or a device: pi-zero2, pi3, pi4, pi5, armv7 or x86-64"
     )
     parser.add_argument("-o", "--output", required=True, metavar="PATH", help="a folder, or the .onnx file")
     add_force_option(parser)
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--size", type=frame_size, metavar="WxH", help="the frame size at which an ONNX graph scans (default: 640x480)"
     )
     add_search_options(parser)
-    parser.epilog = "The sizes and the threshold are fixed in an ONNX graph. A bundle takes them when it runs."
+    parser.epilog = "The sizes and the threshold are fixed in an ONNX graph. The others take them when they run."
 
 
 def run(args: argparse.Namespace) -> None:
@@ -38,14 +38,18 @@ def run(args: argparse.Namespace) -> None:
         paths = [export_onnx(args.model, path, **options)]
     else:
         from exdet_export.bundle import TARGETS, export_bundle
+        from exdet_export.web import export_web, is_web_file
 
-        if args.to not in TARGETS:
-            raise ExdetError(f"there is no target {args.to!r}; choose onnx or one of {', '.join(TARGETS)}")
+        if args.to not in ("web", *TARGETS):
+            raise ExdetError(f"there is no target {args.to!r}; choose onnx, web or one of {', '.join(TARGETS)}")
         if options:
             flags = ", ".join("--" + name.replace("_", "-") for name in options)
-            raise ExdetError(f"only --to onnx takes {flags}; a bundle takes any frame, and its options when it runs")
-        guard = partial(require_replaceable, is_own=is_bundle_file, force=args.force)
-        paths = export_bundle(args.model, args.to, args.output, guard=guard)
+            raise ExdetError(f"only --to onnx takes {flags}; the others take any frame, and options when they run")
+        guard = partial(require_replaceable, force=args.force)
+        if args.to == "web":
+            paths = export_web(args.model, args.output, guard=partial(guard, is_own=is_web_file))
+        else:
+            paths = export_bundle(args.model, args.to, args.output, guard=partial(guard, is_own=is_bundle_file))
     for path in paths:
         print(printable(str(path)))
 

@@ -55,7 +55,7 @@ def test_the_command_writes_a_standard_graph_that_describes_itself(trained, mode
 
 
 def test_the_person_graph_is_small(tmp_path):
-    assert export_onnx("person", tmp_path / "person.onnx").stat().st_size <= 500_000
+    assert export_onnx("pedestrian", tmp_path / "person.onnx").stat().st_size <= 500_000
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_a_slip_in_any_step_is_caught_and_the_old_file_kept(monkeypatch, tmp_pat
     path = tmp_path / "person.onnx"
     path.write_text("old")
     with pytest.raises(ExdetError, match="differ from exdet's, so nothing was written"):
-        export_onnx("person", path, size=(320, 240))
+        export_onnx("pedestrian", path, size=(320, 240))
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
@@ -96,7 +96,7 @@ def test_sfec_is_refused_with_the_reason(synthetic_set, tmp_path):
         ("--threshold nan", "threshold is nan"),
         ("-o model.exd/", "cannot write"),
         ("-o model.exd", "the name of an exdet model"),
-        ("--to pi9", "choose onnx or one of pi-zero2"),
+        ("--to pi9", "choose onnx, web or one of pi-zero2"),
         ("--to pi4 --threshold 0", "only --to onnx takes --threshold"),
     ],
 )
