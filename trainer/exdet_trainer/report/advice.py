@@ -23,6 +23,8 @@ from exdet_trainer.report.verdict import Counts, Grade, class_rows
 
 COMMON = 0.2  # a cause of this share of the misses, or of the false alarms, is worth a remedy
 RARE = 0.05  # misses or false alarms that need none, for each object
+LEAST_GAIN = 0.1  # of the commoner kind of mistake, that a new threshold must remove
+WORTH_TRAINING, WORTH_A_NEW_START = 0.1, 0.25  # mistakes for each object
 MOST_ADVICE, MOST_FILES = 4, 3
 MOST_COST = 2  # the mistakes of one kind that a remedy may add, for each of the other that it removes
 TRAINABLE_SHARE, UNLABELLED_SHARE = 0.3, 0.2  # guesses at what these remedies remove, which only order the advice
@@ -89,7 +91,7 @@ class Adviser:
         return self.commands.detect(chosen, output, **{k: round(v) for k, v in searched.items() if v} | options)
 
     def _export(self) -> Iterator[Advice]:
-        text = "This writes a bundle for a Raspberry Pi 4; --to also takes pi5, pi3, pi-zero2 and onnx."
+        text = "This writes a bundle for a Raspberry Pi 4. Other targets are pi5, pi3, pi-zero2 and onnx."
         yield Advice("Put it on your device", text, self.commands.export())
 
     def _look(self) -> Iterator[Advice]:
@@ -131,7 +133,7 @@ class Adviser:
         then, judged = Counts.of(evaluation.overall, threshold), evaluation.detections
         found, alarms = then.hits - now.hits, then.false_alarms - now.false_alarms
         gain, cost = (found, alarms) if is_lower else (-alarms, -found)
-        if gain <= max(COMMON * max(now.misses, now.false_alarms), RARE * now.objects / 2):
+        if gain <= LEAST_GAIN * max(now.misses, now.false_alarms, COMMON * now.objects):
             return
         low, high = np.sort(np.array([threshold, self.result.threshold], np.float32))
         changes = (low <= judged.confidence) & (judged.confidence < high)
@@ -154,7 +156,7 @@ class Adviser:
         if trial and trial.hits > max(trial.false_alarms / MOST_COST, 0):
             text = (
                 f"Small size explains {len(small)} of {counted(len(self.misses), 'miss')}. Tried on "
-                f"{counted(trial.photos, 'photo')}, a finer search found {trial.hits} more, with "
+                f"{counted(trial.photos, 'photo')} with such misses, a finer search found {trial.hits} more, with "
                 f"{counted(max(trial.false_alarms, 0), 'more false alarm')}, and took {trial.slowdown:.1f} times as "
                 f"long. The size is for frames of {trial.photo.width}x{trial.photo.height}."
             )
@@ -199,7 +201,7 @@ class Adviser:
 
     def _training(self) -> Iterator[Advice]:
         mistakes, source = len(self.misses) + len(self.false_alarms), self.commands.source
-        if mistakes <= 2 * RARE * self._counts.objects:
+        if mistakes <= (WORTH_TRAINING if self._settings else WORTH_A_NEW_START) * self._counts.objects:
             return
         average, stake = self.result.evaluation.ap50, TRAINABLE_SHARE * mistakes
         weak = [row.name for row in class_rows(self.result) if row.counts.objects and row.curve.ap50 < WEAK * average]
@@ -207,7 +209,7 @@ class Adviser:
         if paths := source.paths if self.is_held_out else source.training_split():
             effort = self._settings.get("effort", 0)
             more = max(effort, USUAL_EFFORT, min(MORE_EFFORT * effort, MOST_EFFORT))
-            text = f"Add {wanted}, if you have some."
+            text = f"Add {wanted}." if effort else "This learns from the training split that goes with these photos."
             text += f" This also trains longer: at effort {more:g}, where this model had {effort:g}." * (
                 more > effort > 0
             )

@@ -16,7 +16,7 @@ from exdet_trainer.geometry import iou, sizes
 NEAR_IOU = 0.2
 FAINTEST = 0.01  # the lowest confidence that a threshold would be set to
 EDGE_GAP = 0.05  # in its heights, within which an object touches the photo's edge
-SAME_SCENE = 0.6  # the likeness of two thumbnails from a fixed camera, whatever passes in front of it
+SAME_SCENE = 0.7  # the likeness of two thumbnails from a fixed camera, whatever passes in front of it
 MOST_COMPARED = 2000  # mistakes, in the search for repeats
 
 
