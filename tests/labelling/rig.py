@@ -65,6 +65,7 @@ class Command:
         self.port = self.url.rstrip("/").rpartition(":")[2]
         self.session = requests.Session()
         self.session.trust_env = False
+        self.session.headers["Connection"] = "close"  # unlike a browser, requests does not retry on an idle one
 
     def get(self, path, **options):
         return self.session.get(self.url + path, timeout=60, **options)
