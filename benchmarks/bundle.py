@@ -46,10 +46,7 @@ def main(folder):
     measure(
         sys.executable, "-m", "pip", "install", "--no-index", "--no-deps", "-t", folder / "site", files["x86-64"][0]
     )
-    bundled, workstation = (
-        {"PYTHONPATH": str(folder / "site")},
-        {"NUMBA_CPU_NAME": "x86-64-v3", "NUMBA_CPU_FEATURES": ""},
-    )
+    bundled, workstation = {"PYTHONPATH": str(folder / "site")}, {}
     where = measure(sys.executable, "-c", "import exdet; print(exdet.__file__)", environment=bundled).output
     assert where.startswith(bundled["PYTHONPATH"])
     costs = best_of(15, lambda: start_up({}, "import numpy"), lambda: start_up(bundled, FIRST_RESULT, frames[0]))
@@ -63,7 +60,7 @@ def main(folder):
     rows = [
         (name, f"{ms:.3f}", f"{ms / times[0]:.2f}") for name, ms in zip(("workstation", "bundle"), times, strict=True)
     ]
-    print_table("A 640x480 frame with AVX2", ["kernels", "ms", "ratio"], rows)
+    print_table("A 640x480 frame", ["kernels", "ms", "ratio"], rows)
 
 
 if __name__ == "__main__":

@@ -69,7 +69,7 @@ def cpu_ms(work, items):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("clip", type=Path)
-    parser.add_argument("--model", default="person")
+    parser.add_argument("--model", default="pedestrian")
     parser.add_argument("--seconds", type=float, default=5)
     args = parser.parse_args()
     detector, port = exdet.load(args.model), rig.free_port()

@@ -210,7 +210,7 @@ def main():
     parts = {part.__name__: part for part in (stream, broker, stop, disk, soak)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("clip", type=Path)
-    parser.add_argument("--model", default="person")
+    parser.add_argument("--model", default="pedestrian")
     parser.add_argument("--small-disk", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--brief", action="store_true", help="only show that each part works")

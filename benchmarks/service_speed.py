@@ -158,7 +158,7 @@ def main():
     parts = {part.__name__: part for part in (idle, recall, latency, shares)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("clip", type=Path)
-    parser.add_argument("--model", default="person")
+    parser.add_argument("--model", default="pedestrian")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     args = parser.parse_args()
     images = list(read_video(args.clip))

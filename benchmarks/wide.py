@@ -113,11 +113,11 @@ def command_row(job, given, count, *command):
 def start_up_rows(inputs, out, args):
     yield command_row("`exdet --help`", "", 0, *EXDET, "--help")
     yield command_row("`exdet train --help`", "", 0, *EXDET, "train", "--help")
-    for code in ("import exdet", "import exdet; exdet.load('person')", "import exdet_trainer"):
+    for code in ("import exdet", "import exdet; exdet.load('pedestrian')", "import exdet_trainer"):
         yield command_row(f"`{code}`", "", 0, sys.executable, "-c", code)
-    yield command_row("`exdet detect`", "one photo", 0, *EXDET, "detect", "person", inputs[0].photos[0])
+    yield command_row("`exdet detect`", "one photo", 0, *EXDET, "detect", "pedestrian", inputs[0].photos[0])
     for command in ("info", "bench"):
-        yield command_row(f"`exdet {command}`", "", 0, *EXDET, command, "person")
+        yield command_row(f"`exdet {command}`", "", 0, *EXDET, command, "pedestrian")
 
 
 def folder_rows(inputs, out, args):
@@ -139,10 +139,10 @@ def video_rows(inputs, out, args):
 
 def export_rows(inputs, out, args):
     jobs = [
-        ("usual", "person", "onnx"),
-        ("12 megapixels", "person", "onnx", "--size", "4000x3000"),
+        ("usual", "pedestrian", "onnx"),
+        ("12 megapixels", "pedestrian", "onnx", "--size", "4000x3000"),
         ("30 classes", inputs[3].model, "onnx"),
-        ("usual", "person", "pi4"),
+        ("usual", "pedestrian", "pi4"),
         ("30 classes", inputs[3].model, "pi4"),
     ]
     for name, model, target, *options in jobs:
