@@ -77,7 +77,7 @@ class Command:
         return self.get("state").json()
 
     def confirm_next(self):
-        picture = self.post("next", passed=[]).json()
+        picture = wait_for(lambda: self.post("next", passed=[]).json())
         boxes = [box._asdict() for box in true_boxes(picture["name"])]
         self.post("labels", key=picture["key"], before=[], after=boxes, status="confirmed").raise_for_status()
 

@@ -18,6 +18,7 @@ TOKEN = "correct-horse-battery"
 def test_it_serves_only_its_own_pictures_to_its_own_page(tmp_path):
     write_photos(tmp_path, [9])
     with Command(write_photos(tmp_path / "in", [0]), "-o", tmp_path / "out") as command:
+        wait_for(lambda: not command.state()["is_reading"])
         key = command.post("next", passed=[]).json()["key"]
         assert command.get(f"picture?key={key}").headers["content-type"] == "image/jpeg"
         for path in ("0.jpg", "picture?key=../9.jpg", f"picture?key={tmp_path}/9.jpg", "%2e%2e/api.py", "train"):
@@ -56,6 +57,7 @@ def test_a_token_guards_every_path(tmp_path):
 )
 def test_refusals(arguments, message, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("exdet_trainer.commands.label.HEAD_START", 60)  # however busy the machine, nothing is served
     write_photos(tmp_path / "in", [0])
     (tmp_path / "broken.mp4").write_bytes(b"no video")
     before = files_of(tmp_path)

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 import scenes
+from exdet.cli import main
 from exdet.errors import ExdetError
 from exdet_trainer.data import load_dataset
 from exdet_trainer.labelling.folder import LabelFolder
@@ -124,6 +125,23 @@ def test_a_set_is_copied_whole_for_review_and_left_as_it_was(tmp_path):
             assert len(folder.pictures()) == 7
             assert CAT in folder.save(picture.key, [], [*boxes, PROPOSED]).labels.boxes
     assert len(saved(tmp_path / "out", "1.png")[1]) == 3 and files_of(tmp_path / "set") == before
+
+
+def test_a_copy_that_a_kill_left_without_labels_gets_them(tmp_path):
+    labels = scenes.write_coco(tmp_path / "set", range(2))
+    for _ in range(2):
+        with opened(tmp_path / "out", labels):
+            assert len(saved(tmp_path / "out", "1.png")[1]) == 2
+        (tmp_path / "out/1.json").unlink()
+
+
+def test_saved_detections_of_a_video_are_reviewed_and_not_offered_twice(tmp_path):
+    clip = write_video(tmp_path / "clip.avi", [scenes.scene(seed)[0] for seed in range(4)])
+    assert main(["detect", "face", str(clip), "--every", "2", "--save-labels", str(tmp_path / "found")]) == 0
+    for output in ("out", "found"):
+        with opened(tmp_path / output, clip, tmp_path / "found") as (folder, _):
+            statuses = {each.name.name: each.labels.status for each in folder.pictures()}
+        assert [statuses[name] for name in sorted(statuses)] == [Status.MODEL_LABELLED, Status.NEW] * 2
 
 
 def test_every_real_format_can_be_reviewed(real_data, tmp_path):

@@ -108,7 +108,7 @@ def _serve(args: argparse.Namespace, folder: LabelFolder, model: Path) -> None:
         closing(LabellingApi(folder, intake, model, args.effort)) as api,
     ):
         ready = time.monotonic() + HEAD_START
-        while intake.is_reading and (time.monotonic() < ready or not folder.pictures()):
+        while intake.is_reading and time.monotonic() < ready:
             time.sleep(TICK_SECONDS / 4)
         _require_pictures(folder, intake)
         with closing(_server(api, args.page, token)) as server:
@@ -119,11 +119,12 @@ def _serve(args: argparse.Namespace, folder: LabelFolder, model: Path) -> None:
             if not args.no_browser:
                 _open_browser(server.url)
             while not is_stopping():
+                _require_pictures(folder, intake)
                 time.sleep(TICK_SECONDS)
 
 
 def _require_pictures(folder: LabelFolder, intake: Intake) -> None:
-    if not folder.pictures() and not intake.cameras:
+    if not (intake.is_reading or intake.cameras or folder.pictures()):
         raise ExdetError("found no picture that can be read; give a video, photos, a labelled set or a camera")
 
 

@@ -81,6 +81,8 @@ class LabelFolder:
                 if path is None and not (self.root / picture.name).with_suffix(".json").exists():
                     break
                 if path and path.exists() and filecmp.cmp(path, picture.path, shallow=False):
+                    if held and held.labels.status is Status.NEW and picture.labels.status is not Status.NEW:
+                        self._write(held, *picture.labels)  # a kill may have come between a copy and its labels
                     return None
                 picture = replace(picture, name=picture.name.with_stem(f"{stem}-{number}"))
             if picture.labels.status is Status.NEW:

@@ -77,6 +77,8 @@ class Intake:
         self._offered.add(key)
 
     def close(self) -> None:
+        if self._sets and not self._opened.is_set():
+            log.warning("not all of the sources' labels are copied yet; the same command goes on with that")
         self._stopping.set()
         for thread in (*self._readers, *self._watchers):
             thread.join(CAMERA_TIMEOUT)
@@ -129,9 +131,9 @@ class Intake:
     def _read_photos(self) -> None:
         try:
             self._each([partial(self._folder.open, path) for path in self._folder.present()])
+            self._each([partial(self._import, path) for path in self._sets])
         finally:
-            self._opened.set()
-        self._each([partial(self._import, path) for path in self._sets])
+            self._opened.set()  # frames are compared with these, which may be of the same video
         # Shuffled, so that the first few are already of all kinds.
         jobs = [partial(self._add_photo, path, name, UNLABELLED) for path, name in self._photos.items()]
         random.Random(0).shuffle(jobs)

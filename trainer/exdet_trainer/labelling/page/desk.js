@@ -21,6 +21,7 @@ export class Desk {
   isLoading = false;
   #trail = []; // the keys of the pictures seen, and our place among them
   #place = -1;
+  #turn = 0; // of the pictures asked for, only the last is shown
   #done = [];
   #undone = [];
 
@@ -200,7 +201,7 @@ export class Desk {
   }
 
   async #load(fetchPicture, place) {
-    if (this.isLoading) return;
+    const turn = ++this.#turn;
     this.isLoading = true;
     try {
       const picture = await fetchPicture(), image = picture && Object.assign(new Image(), { alt: picture.name });
@@ -208,14 +209,15 @@ export class Desk {
         image.src = address(`picture?key=${picture.key}`);
         picture.isBroken = await image.decode().then(() => false, () => true);
         Object.assign(picture, { sent: picture.boxes, boxes: [...picture.boxes, ...(picture.proposals ?? [])] });
-        this.#place = place ?? this.#trail.push(picture.key) - 1;
       }
+      if (turn !== this.#turn) return;
+      if (picture) this.#place = place ?? this.#trail.push(picture.key) - 1;
       [this.picture, this.chosen] = [picture, -1];
       this.stage.show(picture && !picture.isBroken ? image : null, picture?.size);
     } catch {
       this.onChange(); // which says that the server is gone; this picture stays
     } finally {
-      this.isLoading = false;
+      if (turn === this.#turn) this.isLoading = false;
       this.#render();
     }
     this.onChange();

@@ -34,11 +34,13 @@ export function showProposals({ assistant, first_photos: [labelled, needed] }) {
   for (const [axis, name] of ["cx", "cy"].entries()) $("#curve circle").setAttribute(name, points.at(-1)[axis]);
 }
 
-export function showFinal({ final, model, classes, least_objects, assistant }) {
+export function showFinal({ final, model, classes, least_objects, assistant, counts, is_reading }) {
   const missing = least_objects - classes.reduce((sum, [, count]) => sum + count, 0);
+  const isCopying = is_reading && !counts.new; // a labelled set comes in before any new picture
   const sentences = (final?.lines ?? []).map((line) => line[0].toUpperCase() + line.slice(1).replace(/\.?$/, "."));
   let text = `Trains the full model on all your labels, and saves it as ${model}.`;
   if (final?.is_running) text = `Training ${model}. You can go on labelling.`;
+  else if (isCopying) text = "You can train once the labelled pictures are read.";
   else if (final) text = [...(final.is_saved ? [`Saved ${model} and its report.`] : []), ...sentences].join("\n");
   else if (missing > 0) text = `Label ${counted(missing, "more object")}, and you can train ${model}.`;
   say("#outcome", text);
@@ -46,7 +48,7 @@ export function showFinal({ final, model, classes, least_objects, assistant }) {
   $("#progress").hidden = !final?.is_running;
   if (final?.share) $("#progress").value = final.share;
   else $("#progress").removeAttribute("value");
-  $("#train").disabled = missing > 0 || Boolean(final?.is_running);
+  $("#train").disabled = missing > 0 || isCopying || Boolean(final?.is_running);
   $("#train").classList.toggle("primary", Boolean(assistant?.quality?.has_levelled && !final));
   say("#train", final?.is_saved ? "Train again" : "Train and save");
   $("#watch").disabled = !assistant && !final?.is_saved;

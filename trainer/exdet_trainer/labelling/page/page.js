@@ -83,15 +83,15 @@ function show() {
   const count = (...statuses) => statuses.reduce((sum, status) => sum + (state.counts[status] ?? 0), 0);
   const parts = { labelled: count("confirmed"), "to review": count("unreviewed", "model-labelled"), waiting: count("new", "draft") };
   const told = Object.entries(parts).filter(([name, number]) => number || name === "labelled");
-  say("#tally", told.map(([name, number]) => `${number.toLocaleString("en")} ${name}`).join(" · "));
+  say("#tally", told.map(([name, number]) => `${number.toLocaleString("en")} ${name}`).join(" · ") + (state.is_reading ? " · reading…" : ""));
   say("#folder", `label / ${state.folder}`);
   document.title = `${state.folder}: exdet label`;
   let notice = ["That was the last picture", "Train your detector, or look over your work under All pictures."];
   if (desk.picture) notice = ["This picture cannot be shown", "Its file may have been moved. Go on to the next."];
-  else if (state.more_to_come) notice = ["Waiting for new pictures…", "Frames that look like earlier ones are left out."];
+  else if (state.is_reading) notice = ["Reading the sources…", "Pictures appear as soon as they are read."];
+  else if (state.is_live) notice = ["Waiting for new pictures…", "Frames that look like earlier ones are left out."];
   say("#notice strong", notice[0]);
   say("#notice span", notice[1]);
-  classes.update(state);
   gallery.showRecent(state.recent);
   showProposals(state);
   showFinal(state);
@@ -101,7 +101,8 @@ for (;;) {
   const woken = new Promise((resolve) => (wake = resolve));
   try {
     state = await ask("state");
-    if (!desk.picture) classes.update(state), await desk.next();
+    classes.update(state);
+    if (!desk.picture && !desk.isLoading) await desk.next();
     else if (state.assistant) await desk.offerProposals();
     isLost = false;
   } catch {
