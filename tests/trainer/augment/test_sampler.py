@@ -13,7 +13,7 @@ def test_one_close_up_neither_displaces_the_backgrounds_nor_makes_a_huge_image(t
         *photos_of((9, 40, 40, 0)),
         *[photo([], [], tmp_path / "close.jpg")] * 10,
     ]
-    sampler = Sampler(photos, 1, Symmetry(mirror=False, turn=False))
+    sampler = Sampler(photos, lambda _: 1, Symmetry(mirror=False, turn=False))
     assert any(spec.photo >= 10 for spec in sampler.draw(80e6, np.random.default_rng(0)))
     height, width, _ = sampler.make(ImageSpec(0, 0), varied=False).pixels.shape
     assert width * height <= 1.01 * MAX_IMAGE_AREA

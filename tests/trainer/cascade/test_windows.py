@@ -17,5 +17,5 @@ def test_very_long_boxes_get_a_very_long_window():
 
 
 def test_large_objects_let_the_photos_shrink():
-    assert proposer_for(40, 40).shrink == 1
-    assert proposer_for(600, 600).shrink == 16
+    assert proposer_for(40, 40).shrink(None) == 1
+    assert proposer_for(600, 600).shrink(None) == 16

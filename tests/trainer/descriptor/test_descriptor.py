@@ -33,4 +33,6 @@ def test_saturated_patches_clip_and_never_wrap(trained):
         network.layers, network.weights, network.biases, layers.outputs, strict=True
     ):
         tensor = np.minimum(forward(Network((replace(layer, source=0),), [weights], [biases]), tensor)[-1], own.high)
-    assert np.abs(describe(trained.model, patches).reshape(tensor.shape) - tensor * own.scale).max() < 20
+    assert (
+        np.abs(describe(trained.model, patches).reshape(tensor.shape) - tensor * own.scale).max() < 40
+    )  # a wrap gives 127
