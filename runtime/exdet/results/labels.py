@@ -1,6 +1,8 @@
 """Detections as a LabelMe folder, to correct or to train on."""
 
 import filecmp
+import glob
+import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -25,14 +27,16 @@ class Labels:
         self._force = force
         self._stems = _distinct_stems(folder, inputs)
         # Frames that an earlier run saved among the inputs are about to be saved again.
-        frame_folders = {self._frame(each, 0).parent.resolve() for each in inputs if each.is_video}
-        self.inputs = [each for each in inputs if not frame_folders or each.path.parent.resolve() not in frame_folders]
+        clips = {_clip_of(self._frame(each, 0)) for each in inputs if each.is_video}
+        self.inputs = [each for each in inputs if each.is_video or not clips or _clip_of(each.path) not in clips]
         copies = {each: copy for each in self.inputs if not each.is_video and (copy := self._copy(each))}
         require_apart(copies.values(), self.inputs)
         for each in self.inputs:
             if each.is_video:
-                for path in self._frame(each, 0).parent.glob("*.json"):
-                    self._require_ours(path, "labels")
+                first = self._frame(each, 0)
+                for path in first.parent.glob(f"{glob.escape(self._stems[each].name)}-*.json"):
+                    if _clip_of(path) == _clip_of(first):
+                        self._require_ours(path, "labels")
             else:
                 self._require_ours(self._labels(each), "labels")
         for each, copy in copies.items():
@@ -69,8 +73,15 @@ class Labels:
         return Path(f"{stem}{suffix}")
 
     def _frame(self, source: Input, number: int) -> Path:
+        """No folder is named after the video: that of test.mp4 would be read as a test split."""
         stem = self._stems[source]
-        return Path(f"{stem}-frames", f"{stem.name}-{number:06d}.jpg")
+        return stem.parent / "frames" / f"{stem.name}-{number:06d}.jpg"
+
+
+def _clip_of(path: Path) -> tuple[Path, str] | None:
+    """The folder and the video's name, if the file is named as a saved frame is."""
+    named = re.fullmatch(r"(.*)-\d{6,}", path.stem)
+    return (path.parent.resolve(), named[1]) if named else None
 
 
 def _distinct_stems(folder: Path, inputs: Sequence[Input]) -> dict[Input, Path]:

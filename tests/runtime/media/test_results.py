@@ -177,11 +177,20 @@ def test_labels_go_beside_their_own_pictures_and_corrections_are_kept(detect, ph
         detect(photos, "--save-labels", photos, "--every", 99)
     added = {path.name for path in contents(photos).keys() - before.keys()}
     assert added == {"a.json", "a-png.json", "b.json", "parade-000000.jpg", "parade-000000.json"}
-    for path in (photos / "parade-frames/parade-000000.json", photos / "a.json"):
+    for path in (photos / "frames/parade-000000.json", photos / "a.json"):
         path.write_text(json.dumps({**json.loads(path.read_bytes()), "shapes": []}))
         before = contents(photos)
         assert path.name in detect(photos, "--save-labels", photos, status=1).err
         assert contents(photos) == before
+
+
+def test_a_videos_name_makes_no_split_and_other_frames_are_still_read(detect, photos, parade):
+    shutil.copy(parade, photos / "test.avi")
+    (photos / "frames").mkdir()
+    shutil.copy(photos / "a.jpg", photos / "frames/mine-000000.jpg")
+    detect(photos, "--save-labels", photos, "--every", 99)
+    assert {"test-000000.jpg", "mine-000000.jpg"} <= {photo.path.name for photo in load_dataset(photos).photos}
+    assert (photos / "frames/mine-000000.json").exists()
 
 
 def test_files_are_finished_after_the_reader_has_left(model, parade, tmp_path):
