@@ -1,12 +1,19 @@
-"""What `exdet train --from person` mends in one scene, and what it costs elsewhere.
+"""What `exdet train --from` mends in one scene, the worst that it costs, and how well it adds a class.
 
-The scene is the fixed camera of the set `video`. Adaptation sees only the first half of the clip, and every figure
-in the scene is from the second half.
+scene: `pedestrian` is adapted. The scene is the fixed camera of the set `video`. Adaptation sees only the first half
+of the clip, and every figure in the scene is from the second half.
 
 - False alarms: look-alikes are pasted into the scene. They are the model's own most confident false alarms on photos
   with no people. The empty-scene video shows the first half without its people. The camera sways, the sensor is
   noisy, and the second half is darker than any frame of the first.
 - Labelled photos: ten frames of the clip, as it is and as at dusk (dark, blurred and noisy), with no options.
+
+windows: each built-in model is adapted to ten consecutive labelled photos of a training split, from places spread
+evenly through it, and measured on the test split. So are the models of --also. Each is also adapted to negatives:
+the photos of blood cells and playing cards that it fires on most.
+
+classes: a class is added from 20 photos spread through a training split, with only that class labelled, and measured
+on the test split. It needs --custom.
 """
 
 import tempfile
@@ -16,17 +23,22 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from common import PROTOCOLS, add_models_argument, argument_parser, degraded, load_model, print_table
+from common import PROTOCOLS, add_models_argument, add_only_argument, argument_parser, degraded, load_model, print_table
 
-from exdet import Detector
+from exdet import Detector, load
 from exdet_export.editing import with_min_size
-from exdet_trainer.adaptation import adapt
+from exdet_trainer.adaptation import adapt, add_classes
+from exdet_trainer.adaptation.labels import with_classes
 from exdet_trainer.data import load_dataset
+from exdet_trainer.evaluation import evaluate_model
 from exdet_trainer.geometry import around, centres, iou, sizes
+from exdet_trainer.report.trials import frame_time
 
 SCENE, ELSEWHERE = PROTOCOLS["video"], PROTOCOLS["inria"]
 FEET = ((70, 440), (210, 470), (350, 540))  # of the look-alikes, on grass where nobody walks
 HEIGHT, CONTEXT = 100, np.array([2.2, 1.4])
+WINDOW, WORST_NEGATIVES = 10, 12
+ADDED, ADDED_PHOTOS = (("faces", "raccoon", "raccoon"), ("inria", "thermal", "dog")), 20  # the model's set, the new one
 
 
 def without_people(photos):
@@ -107,10 +119,7 @@ def figures(detector, seconds, scene, elsewhere):
     return detector.min_size, f"{detector.threshold:.2f}", *rates, detector.model.content.size / 1000, seconds
 
 
-def main():
-    parser = argument_parser(__doc__)
-    add_models_argument(parser)
-    args = parser.parse_args()
+def one_scene(args):
     original = load_model(args, SCENE)
     finer = Detector(with_min_size(original.model, SCENE.min_size))
     clip, elsewhere = (load_dataset(args.data / each.labels, purpose="test") for each in (SCENE, ELSEWHERE))
@@ -141,6 +150,88 @@ def main():
             ):
                 rows.append([camera, name, *figures(*run, scene, elsewhere)])
     print_table(f"{len(labelled.photos)} labelled photos", ["camera", "", *headings], rows)
+
+
+def splits(folder):
+    return load_dataset(folder / "train.json"), load_dataset(folder / "test.json", purpose="test")
+
+
+def window_cases(args):
+    """A model's name, its set's, the model, the photos to adapt to, those to measure on, and how to score them."""
+    for name, protocol in PROTOCOLS.items():
+        if name == "video":
+            clip = load_dataset(args.data / protocol.labels, purpose="test")
+            half = len(clip.photos) // 2
+            train, test = replace(clip, photos=clip.photos[:half]), replace(clip, photos=clip.photos[half:])
+        else:
+            train, test = splits(args.data / name)
+        scoring = {"aspect": protocol.aspect, "min_height": protocol.min_height, "calibrate": protocol.calibrate}
+        yield protocol.model, name, load_model(args, protocol), train, test, scoring
+    for model, folder in args.also:
+        yield model.stem, folder.name, load(model), *splits(folder), {}
+
+
+def window_row(args, negatives, model, name, original, train, test, scoring):
+    def scores(detector):
+        evaluation = evaluate_model(detector, test, **scoring).evaluation
+        point = evaluation.overall.at(detector.threshold)
+        f1 = 2 * point.precision * point.recall / (point.precision + point.recall)
+        return 100 * np.array([evaluation.ap50, f1, point.recall])
+
+    def change(adapted):
+        is_same = (adapted.min_size, adapted.threshold) == (original.min_size, original.threshold)
+        return 0 * before if is_same and not adapted.corrections else scores(adapted) - before
+
+    photos, before = [photo for photo in train.photos if not photo.ignore.all()], scores(original)
+    starts = range(0, len(photos) - WINDOW + 1, WINDOW)
+    starts = starts[:: max(len(starts) // args.windows, 1)][: args.windows]
+    changes = np.array([change(adapt(original, replace(train, photos=photos[at : at + WINDOW]))) for at in starts])
+    worst = sorted(negatives, key=lambda photo: -original(photo.read(), threshold=0).confidence.max(initial=0))
+    taught = change(adapt(original, negatives=[photo.path for photo in worst[:WORST_NEGATIVES]]))
+    cells = changes[:, 0].min(), changes[:, 0].mean(), changes[:, 1].min(), changes[:, 1].mean(), taught[2]
+    return f"`{model}`", name, len(starts), float(before[0]), *(f"{cell:+.1f}" for cell in cells)
+
+
+def windows(args):
+    negatives = [photo for name in ("bccd", "cards") for photo in load_dataset(args.data / name / "test.json").photos]
+    changes = "worst change in AP50", "mean", "worst change in F1", "mean", "change in recall after negatives"
+    rows = (window_row(args, negatives, *case) for case in window_cases(args))
+    print_table("Any ten photos", ["model", "set", "windows", "AP50 before", *changes], rows)
+
+
+def added_row(args, old_set, new_set, name):
+    protocol, (train, test) = PROTOCOLS[old_set], (with_classes(each, [name]) for each in splits(args.custom / new_set))
+    original, photos = load_model(args, protocol), [photo for photo in train.photos if len(photo.boxes)]
+    start, chosen = time.process_time(), photos[:: len(photos) // ADDED_PHOTOS][:ADDED_PHOTOS]
+    extended = add_classes(original, replace(train, photos=chosen), progress=False)
+    seconds, result = time.process_time() - start, evaluate_model(extended, test)
+    if args.keep:
+        extended.save(args.keep / f"{protocol.model}-{name}.exd")
+    old = load_dataset(args.data / protocol.labels, purpose="test")
+    old_aps = " to ".join(f"{100 * protocol.evaluate(each, old).ap50:.1f}" for each in (original, extended))
+    times = " to ".join(f"{frame_time(each, result).milliseconds:.1f}" for each in (original, extended))
+    kilobytes = " to ".join(f"{each.model.content.size / 1000:.0f}" for each in (original, extended))
+    return f"`{protocol.model}`", name, 100 * result.evaluation.ap50, old_aps, times, kilobytes, round(seconds)
+
+
+def classes(args):
+    headings = ["model", "class added", "its AP50", "the old class's AP50", "ms a frame", "kB", "CPU s"]
+    print_table("An added class", headings, (added_row(args, *each) for each in ADDED if args.custom))
+
+
+def main():
+    parts = {"scene": one_scene, "windows": windows, "classes": classes}
+    parser = argument_parser(__doc__)
+    add_models_argument(parser)
+    add_only_argument(parser, parts)
+    add = parser.add_argument
+    add("--windows", type=int, default=9, metavar="N", help="the most in each set (default: 9)")
+    add("--also", nargs=2, type=Path, action="append", default=[], metavar=("MODEL", "SET"), help="a further case")
+    add("--custom", type=Path, metavar="FOLDER", help="the folder that holds the sets raccoon and thermal")
+    add("--keep", type=Path, metavar="FOLDER", help="where to save the models with an added class")
+    args = parser.parse_args()
+    for name in args.only:
+        parts[name](args)
 
 
 if __name__ == "__main__":

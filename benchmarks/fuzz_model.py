@@ -28,6 +28,7 @@ from exdet.commands import info
 from exdet.layout import (
     EDGE_BATCH,
     HEADER,
+    MAX_PARTS,
     PATCH_DEPTH,
     REGION_BYTES,
     SECTION_ALIGNMENT,
@@ -135,6 +136,23 @@ def mutated(rng, header, sections):
     return fitted(header, sections) if rng.random() < 0.7 else (header, sections)
 
 
+def with_parts(rng, header, sections, corpus):
+    """It holds other inputs, some of them mutated, and its text is made to cover those that load."""
+    files, about = (
+        [],
+        {"class_names": ["a"] * min(header["classes"], 99), "exemplars": [{}] * min(header["stages"], 99)},
+    )
+    for _ in range(rng.choice([1, 1, 1, 2, MAX_PARTS - 1, MAX_PARTS])):
+        other = corpus[rng.integers(len(corpus))]
+        files.append(packed(rng, *(mutated(rng, *other) if rng.random() < 0.3 else other)))
+        with contextlib.suppress(ExdetError):
+            added = Model(files[-1]).about
+            about = {key: own + added[key] for key, own in about.items()}
+    text = np.frombuffer(json.dumps({**about, "training": {}}).encode(), np.uint8)
+    parts = np.frombuffer(b"".join(files), np.uint8)
+    return {**header, "text_bytes": text.size}, {**sections, "text": text, "parts": parts}
+
+
 def packed(rng, header, sections):
     """Unlike `Model.assemble`, it writes whatever counts it is given. A few files are then damaged at random."""
     parts = [
@@ -172,7 +190,7 @@ def outcome(checked, content, frame, min_size, threads, path):
         path.write_bytes(content)
         with contextlib.redirect_stdout(io.StringIO()):
             info.run(argparse.Namespace(model=path, json=False))
-    return "ran, and found objects" if count else "ran"
+    return "ran" + " several parts" * (len(detector.model.parts) > 1) + ", and found objects" * (count > 0)
 
 
 def main(folder):
@@ -185,9 +203,12 @@ def main(folder):
     saved = os.open(LAST_INPUT, os.O_WRONLY | os.O_CREAT, 0o644)
     for run in range(1, args.runs + 1):
         parts = mutated(rng, *corpus[rng.integers(len(corpus))])
+        parts = with_parts(rng, *parts, corpus) if rng.random() < 0.1 else parts
         width, height = rng.integers(1, 200 if rng.random() < 0.02 else 44, 2)
         content, frame = packed(rng, *parts), PICTURE[:height, :width].copy()
-        least = 1 if len(parts[1]["channels"]) else height // 2  # a cascade is slow on small objects
+        least = (
+            1 if len(parts[1]["channels"]) and not len(parts[1]["parts"]) else height // 2
+        )  # a cascade is slow on small objects
         min_size, start = int(rng.integers(least, height + 1)) * (rng.random() < 0.9), time.process_time()
         os.pwrite(saved, np.int32([width, height, min_size, len(content)]).tobytes() + content, 0)  # outlives a crash
         said = outcome(checked, content, frame, min_size, 1 + run % 2, folder / "model.exd")

@@ -19,7 +19,8 @@ TRAINER = """
     network
     cascade channels descriptor exemplars evaluation
     report
-    pipeline adaptation
+    pipeline
+    adaptation
     labelling
     commands __init__
 """

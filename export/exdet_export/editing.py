@@ -1,10 +1,11 @@
-"""Changed copies of a finished model."""
+"""Changed copies of a finished model. All but `joined` are for a model of one part."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from exdet.layout import CONFIDENCE_UNITS
 from exdet.model import Model
 from exdet.rules import FINEST_STEP
 from exdet_export.classifier import Stage
@@ -15,6 +16,23 @@ def edited(
     model: Model, sections: Mapping[str, np.ndarray] = {}, about: Mapping[str, Any] = {}, **header: int
 ) -> Model:
     return Model.assemble({**model.header, **header}, {**model.sections, **sections}, {**model.about, **about})
+
+
+def joined(parts: Sequence[Model]) -> Model:
+    """One model with the first's threshold. The others' odds are scaled, so that it keeps what their own did."""
+    return Model.join([_at_threshold(part, parts[0].header["threshold"]) for part in parts])
+
+
+def _at_threshold(model: Model, threshold: int) -> Model:
+    if model.header["threshold"] == threshold:
+        return model
+    odds = _odds(model["confidence"]) * _odds(threshold) / _odds(model.header["threshold"])
+    return edited(model, {"confidence": np.ceil(CONFIDENCE_UNITS * (1 - 1 / (1 + odds)))}, threshold=threshold)
+
+
+def _odds(confidence: np.ndarray | int) -> np.ndarray:
+    inside = np.clip(confidence, 1, CONFIDENCE_UNITS - 1)
+    return inside / (CONFIDENCE_UNITS - inside)
 
 
 def with_first_stages(model: Model, count: int) -> Model:

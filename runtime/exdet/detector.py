@@ -25,10 +25,11 @@ class Detector:
     """Finds objects in frames. Any number of threads may call one detector at once."""
 
     def __init__(self, model: Model) -> None:
-        self.model = model
+        self.model, parts = model, model.parts
         self.class_names = model.class_names
-        self.min_size = model.header["min_size"]  # in frames like the training photos; see `for_frames`
-        self.finest_size = _finest_size(model)  # shorter objects are out of reach, whatever `min_size` asks for
+        self.min_size = min(part.header["min_size"] for part in parts)  # in frames like its photos; see `for_frames`
+        self.finest_size = min(map(_finest_size, parts))  # shorter objects are out of reach, whatever is asked for
+        self._follows_frames = any(len(part["frame_side"]) for part in parts)
         self.threshold = model.header["threshold"] / CONFIDENCE_UNITS
         self._idle: list[Scanner] = []
 
@@ -62,17 +63,9 @@ class Detector:
 
     def for_frames(self, width: int, height: int) -> "Detector":
         """One that searches any picture at the sizes that this one uses in such a frame, as a part of it needs."""
-        model = self.model
-        if not len(model["frame_side"]):
+        if not self._follows_frames:
             return self
-        scanner, windows, channels = Scanner(), model["windows"].copy(), model["channels"].copy()
-        scanner.begin(model, as_frame(np.empty((height, width), np.uint8), "bgr"))
-        min_size = int(Workspace(scanner.space).plan["min_size"])
-        windows["min_size"] = np.clip(windows["min_size"] * min_size // self.min_size, 1, MAX_SIDE)
-        if len(channels):
-            channels["step"] = ChannelsWorkspace(scanner.space).channels["step"]
-        sections = {**model.sections, "windows": windows, "channels": channels, "frame_side": np.empty(0)}
-        return Detector(Model.assemble({**model.header, "min_size": min_size}, sections, model.about))
+        return Detector(Model.join([_for_frames(part, width, height) for part in self.model.parts]))
 
     def search(
         self, min_size: float | None, max_size: float | None, threshold: float | None, threads: int = 1
@@ -80,7 +73,7 @@ class Detector:
         """A call's options, checked, as the integers that `Scanner.begin` takes."""
         low = 0 if min_size is None else round(_checked("min_size", min_size, 1, MAX_SIDE))
         high = 0 if max_size is None else round(min(_checked("max_size", max_size, 1, math.inf), MAX_SIDE))
-        least = low or (1 if len(self.model["frame_side"]) else self.min_size)  # or it depends on the frame
+        least = low or (1 if self._follows_frames else self.min_size)  # or it depends on the frame
         if 0 < high < least:
             raise ExdetError(f"max_size {max_size} is under min_size {least}; raise the one or lower the other")
         cut = -1 if threshold is None else math.ceil(_checked("threshold", threshold, 0, 1) * CONFIDENCE_UNITS)
@@ -91,6 +84,19 @@ class Detector:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_bytes, (self.model.content.tobytes(),)
+
+
+def _for_frames(part: Model, width: int, height: int) -> Model:
+    if not len(part["frame_side"]):
+        return part
+    scanner, windows, channels = Scanner(), part["windows"].copy(), part["channels"].copy()
+    scanner.begin(part, as_frame(np.empty((height, width), np.uint8), "bgr"))
+    min_size = int(Workspace(scanner.space).plan["min_size"])
+    windows["min_size"] = np.clip(windows["min_size"] * min_size // part.header["min_size"], 1, MAX_SIDE)
+    if len(channels):
+        channels["step"] = ChannelsWorkspace(scanner.space).channels["step"]
+    sections = {**part.sections, "windows": windows, "channels": channels, "frame_side": np.empty(0)}
+    return Model.assemble({**part.header, "min_size": min_size}, sections, part.about)
 
 
 def _finest_size(model: Model) -> int:

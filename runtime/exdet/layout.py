@@ -22,6 +22,7 @@ MAX_CHANNEL_LAYERS = 127
 BOX_OUTPUTS = 4  # a cell of the dense head has these, then a byte for each class
 EVEN_ODDS, LOG_ODDS_UNITS = 80, 8  # the byte that means log-odds 0, and the steps to one more
 MAX_CLASSES = 1024
+MAX_PARTS = 8  # of a model: itself, and those that it holds for added classes
 MAX_OUTPUTS = MAX_CLASSES + 16
 REGION_BYTES = 16
 ALL_CHANNELS = (1 << REGION_BYTES) - 1  # as a mask of a region's bytes
@@ -120,4 +121,5 @@ TAGGED_SECTIONS: tuple[tuple[str, np.dtype], ...] = (
     ("channel_layers", LAYER),
     ("channel_weights", np.dtype("i1")),
     ("channel_factors", np.dtype("<i2")),
+    ("parts", np.dtype("u1")),
 )

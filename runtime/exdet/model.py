@@ -4,7 +4,7 @@ import json
 import math
 import os
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +24,14 @@ CAUSES = {
     Failure.WRONG_CHECKSUM: "is damaged (wrong checksum); copy it again",
     Failure.INVALID_MODEL: "is not a valid model (a size or index is out of range); train or copy it again",
 }
+_LISTS, _COUNTS = ("class_names", "exemplars"), ("classes", "stages")  # those in the text cover all parts
 
 
 class Model:
-    """`model["stumps"]` is a section, `model.header` the header's fields, and `model.about` the text as JSON."""
+    """`model["stumps"]` is a section, `model.header` the header's fields, and `model.about` the text as JSON.
+
+    Classes that were added later have whole models of their own. The header and the sections are the first part's.
+    """
 
     def __init__(self, content: bytes, name: str = "the model") -> None:
         self.content = np.frombuffer(content, np.uint8)
@@ -48,6 +52,7 @@ class Model:
             section, item = TAGGED_SECTIONS[tag["tag"]]
             self.sections[section] = np.frombuffer(content, item, tag["items"], offset + TAG.itemsize)
             offset += TAG.itemsize + _aligned(self.sections[section].nbytes)
+        self._added = [Model(part, name) for part in _split(self["parts"])]
         try:
             self.about: dict[str, Any] = json.loads(self["text"].tobytes())
         except (ValueError, RecursionError):
@@ -64,12 +69,29 @@ class Model:
             case {"class_names": list(names), "exemplars": list(exemplars), "training": dict()}:
                 named = all(isinstance(name, str) and name.isprintable() for name in names)
                 located = all(isinstance(exemplar, dict) for exemplar in exemplars)
-                return (
-                    named
-                    and located
-                    and (len(names), len(exemplars)) == (self.header["classes"], self.header["stages"])
-                )
+                classes, stages = (sum(part.header[count] for part in (self, *self._added)) for count in _COUNTS)
+                added = [name for part in self._added for name in part.class_names]
+                counts_agree = (len(names), len(exemplars)) == (classes, stages)
+                return named and located and counts_agree and names[self.header["classes"] :] == added
         return False
+
+    @property
+    def parts(self) -> list["Model"]:
+        """Models that each stand alone, and together find what this one does. Most models are their only part."""
+        if not self._added:
+            return [self]
+        own = {key: self.about[key][: self.header[count]] for key, count in zip(_LISTS, _COUNTS, strict=True)}
+        return [Model.assemble(self.header, {**self.sections, "parts": np.empty(0)}, self.about | own), *self._added]
+
+    @classmethod
+    def join(cls, parts: Sequence["Model"]) -> "Model":
+        """The model with these `parts`, which must have the same threshold."""
+        first, *added = parts
+        if not added:
+            return first
+        sections = {**first.sections, "parts": np.concatenate([part.content for part in added])}
+        lists = {key: [each for part in parts for each in part.about[key]] for key in _LISTS}
+        return cls.assemble(first.header, sections, first.about | lists)
 
     @classmethod
     def assemble(
@@ -98,6 +120,13 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_atomically(path, self.content.tobytes())
+
+
+def _split(files: np.ndarray) -> Iterator[bytes]:
+    while len(files):
+        length = int(np.frombuffer(files, HEADER, 1)[0]["length"])
+        yield files[:length].tobytes()
+        files = files[length:]
 
 
 def _aligned(size: int) -> int:

@@ -15,10 +15,12 @@ def _record(names: str) -> np.dtype:
 
 
 # The workspace starts with the plan. The proposer keeps a plan of its own, at `proposer_at`.
+# Each further part of a model has a whole workspace of its own, at `next_plan`.
 PLAN = _record(
     "next_task done_tasks min_size octaves band_rows"
     " peaks peak_limit proposal_limit crowd_score proposal_count overflows box_count"
     " proposer_at pyramid_at pyramid_bytes proposals_at judged_at keys_at boxes_at scratch_at scratch_bytes"
+    " next_plan first_class first_exemplar threshold"
 )
 # The pyramid starts with three planes an octave: brightness, then two of colour at half its size.
 # Their offsets count from the pyramid's start, so a copy of it stands alone.
@@ -46,6 +48,11 @@ class Workspace:
 
     def __init__(self, space: np.ndarray) -> None:
         self.space, self.plan = space, np.frombuffer(space, PLAN, 1)[0]
+
+    @property
+    def parts(self) -> list["Workspace"]:
+        """One for each of the model's. All else here is about the first."""
+        return [self, *(Workspace(self.space[self.plan["next_plan"] :]).parts if self.plan["next_plan"] else ())]
 
     @property
     def pyramid(self) -> np.ndarray:

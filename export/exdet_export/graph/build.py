@@ -19,15 +19,23 @@ from exdet_export.graph.judge import CLASS, CONFIDENCE, judge
 from exdet_export.graph.nms import final_boxes
 from exdet_export.graph.plan import Plan, Search
 from exdet_export.graph.pyramid import build_pyramid
-from exdet_export.graph.tensor import Graph, Tensor, arange
+from exdet_export.graph.tensor import Graph, Tensor, arange, concat
 
 OPSET, IR_VERSION = 17, 8
 
 
 def build_graph(model: Model, search: Search) -> onnx.ModelProto:
+    plans = [Plan(part, search) for part in model.parts]
+    min_size = min(plan.min_size for plan in plans)
+    if not any(plan.octaves for plan in plans):
+        heights = f"{min_size} to {search.max_size} px" if search.max_size else f"{min_size} px or more"
+        raise ExdetError(
+            f"a graph for {search.width}x{search.height} frames could never find an object of {heights};"
+            " raise the size, or widen the range of heights"
+        )
     graph = Graph()
     image = Tensor(graph, "image", np.uint8)
-    boxes, scores, class_ids = _detect(image, model, search)
+    boxes, scores, class_ids = _detect(image, model, plans, search)
     outputs = [
         _output("boxes", boxes, ["detections", 4]),
         _output("scores", scores, ["detections"]),
@@ -45,7 +53,7 @@ def build_graph(model: Model, search: Search) -> onnx.ModelProto:
     metadata = {
         "class_names": model.class_names,
         "size": [search.width, search.height],
-        "min_size": search.min_size,
+        "min_size": min_size,
         "max_size": search.max_size,
         "threshold": search.threshold,
         "channel_order": "bgr",
@@ -54,22 +62,15 @@ def build_graph(model: Model, search: Search) -> onnx.ModelProto:
     return result
 
 
-def _detect(image: Tensor, model: Model, search: Search) -> tuple[Tensor, Tensor, Tensor]:
-    plan = Plan(model, search)
-    if not plan.octaves:
-        heights = f"{search.min_size} to {search.max_size} px" if search.max_size else f"{search.min_size} px or more"
-        raise ExdetError(
-            f"a graph for {search.width}x{search.height} frames could never find an object of {heights};"
-            " raise the size, or widen the range of heights"
-        )
+def _detect(image: Tensor, model: Model, plans: list[Plan], search: Search) -> tuple[Tensor, Tensor, Tensor]:
     fit = Fit(image, search.width, search.height)
-    pyramid = build_pyramid(fit.frame(), plan)
-    cutter = Cutter(pyramid, plan, model.header)
-    if len(model["channels"]):
-        proposals = propose_by_channels(cutter, model, plan)
-    else:
-        proposals = propose_by_cascade(pyramid, model, plan)
-    found = final_boxes(judge(proposals, cutter, model), model.header, search)
+    frame, by_part, first_class = fit.frame(), [], 0
+    for part, plan in zip(model.parts, plans, strict=True):
+        if plan.octaves:
+            by_part.append(_final_rows(frame, part, plan, search) + first_class * (np.arange(CLASS + 1) == CLASS))
+        first_class += part.header["classes"]
+    found = concat(by_part)
+    found = found.take(found.take(CONFIDENCE, axis=1).best(found.size()))
     boxes = fit.boxes(found[:, :4])
     has_area = ~(boxes[:, :2] >= boxes[:, 2:]).any(1)
     boxes, found = boxes.keep(has_area), found.keep(has_area)
@@ -77,6 +78,16 @@ def _detect(image: Tensor, model: Model, search: Search) -> tuple[Tensor, Tensor
     is_kept = (arange(found.size()) < MAX_BOXES) | (found.take(CONFIDENCE, axis=1) >= model.header["threshold"])
     boxes, found = boxes.keep(is_kept), found.keep(is_kept)
     return boxes, found.take(CONFIDENCE, axis=1).cast(np.float32) * (1 / CONFIDENCE_UNITS), found.take(CLASS, axis=1)
+
+
+def _final_rows(frame: Tensor, part: Model, plan: Plan, search: Search) -> Tensor:
+    pyramid = build_pyramid(frame, plan)
+    cutter = Cutter(pyramid, plan, part.header)
+    if len(part["channels"]):
+        proposals = propose_by_channels(cutter, part, plan)
+    else:
+        proposals = propose_by_cascade(pyramid, part, plan)
+    return final_boxes(judge(proposals, cutter, part), part.header, search)
 
 
 def _output(name: str, value: Tensor, shape: list[int | str]) -> onnx.ValueInfoProto:

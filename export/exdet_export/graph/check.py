@@ -12,7 +12,7 @@ from exdet.layout import CONFIDENCE_UNITS, EVEN_ODDS, KNOTS, SCORE_LIMIT
 from exdet.model import Model
 from exdet_export.editing import edited
 from exdet_export.graph.build import build_graph
-from exdet_export.graph.plan import Search
+from exdet_export.graph.plan import Plan, Search
 
 _ENOUGH_DETECTIONS = 20
 # Ever laxer: a factor on the cascade's rejection thresholds, and what is taken off those of the exemplar stages.
@@ -25,7 +25,7 @@ def check_graph(graph: onnx.ModelProto, model: Model, search: Search) -> None:
     pictures = [clutter(seed, search.width, search.height) for seed in range(3)]
     _compare(graph, model, search, [*pictures, np.zeros_like(pictures[0])])
     search = replace(search, threshold=0)
-    lax = lax_copy(model, search, pictures)
+    lax = Model.join([lax_copy(part, search, pictures) if Plan(part, search).octaves else part for part in model.parts])
     _compare(build_graph(lax, search), lax, search, pictures)
 
 

@@ -38,7 +38,7 @@ def export_onnx(
     size = _checked_size(size)
     search = Search(
         *size,
-        detector.for_frames(*size).min_size if min_size is None else round(min_size),
+        None if min_size is None else round(min_size),
         None if max_size is None else round(min(max_size, MAX_SIDE)),
         detector.threshold if threshold is None else float(threshold),
     )

@@ -16,7 +16,7 @@ class Search:
 
     width: int
     height: int
-    min_size: int
+    min_size: int | None  # None leaves each part of the model its default
     max_size: int | None
     threshold: float
 
@@ -24,10 +24,10 @@ class Search:
 class Plan:
     def __init__(self, model: Model, search: Search) -> None:
         scanner, frame = Scanner(), np.empty((search.height, search.width), np.uint8)
-        scanner.begin(model, as_frame(frame, "bgr"), search.min_size, search.max_size or 0)
+        scanner.begin(model, as_frame(frame, "bgr"), search.min_size or 0, search.max_size or 0)
         self.space, plan = scanner.space, Workspace(scanner.space).plan
         self.width, self.height = search.width, search.height
-        self.min_size, self.max_size, self.octaves = search.min_size, search.max_size, int(plan["octaves"])
+        self.min_size, self.max_size, self.octaves = int(plan["min_size"]), search.max_size, int(plan["octaves"])
         self.peaks, self.peak_limit = int(plan["peaks"]), int(plan["peak_limit"])
         self.proposal_limit = int(plan["proposal_limit"])
 

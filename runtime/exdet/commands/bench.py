@@ -76,7 +76,7 @@ def _steps(detector: Detector, frame: np.ndarray, args: argparse.Namespace) -> t
         return np.diff(times).tolist()
 
     steps = dict(zip((step.name.lower() for step in Step), _median_ms(step_by_step), strict=True))
-    return steps, len(Workspace(scanner.space).proposals)
+    return steps, sum(len(part.proposals) for part in Workspace(scanner.space).parts)
 
 
 def _median_ms(measure: Callable[[], list[float]]) -> list[float]:

@@ -35,11 +35,14 @@ def frame_size(text: str) -> tuple[int, int]:
 def describe_search(detector: Detector, args: argparse.Namespace) -> str:
     """Also refuses options that are out of range, before any work."""
     given = detector.search(args.min_size, args.max_size, args.threshold)[0]
-    low = max(given or detector.min_size, detector.finest_size)
-    heights = f"{low} to {args.max_size} px tall" if args.max_size else f"{low} px tall or more"
-    heights += "" if given else sizes_note(detector)
+    parts, searches = [Detector(part) for part in detector.model.parts], []
+    for part in parts:
+        low = max(given or part.min_size, part.finest_size)
+        heights = f"{low} to {args.max_size} px tall" if args.max_size else f"{low} px tall or more"
+        objects = ", ".join(part.class_names) if len(parts) > 1 else "objects"
+        searches.append(f"{objects} {heights}{'' if given else sizes_note(part)}")
     threshold = detector.threshold if args.threshold is None else args.threshold
-    return f"searching for objects {heights}, at confidence {threshold:.2f} or more"
+    return f"searching for {'; '.join(searches)}, at confidence {threshold:.2f} or more"
 
 
 def sizes_note(detector: Detector) -> str:

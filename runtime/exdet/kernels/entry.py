@@ -1,13 +1,13 @@
 """The compiled library's functions. Each returns a negative `Failure`, or what its docstring says."""
 
-from exdet.abi import BOX, Failure, Step
-from exdet.kernels.language import Bytes, address_of, as_type, kernel
+from exdet.abi import Failure, Step
+from exdet.kernels.language import Bytes, address_of, kernel
+from exdet.kernels.parts import merge_parts
 from exdet.kernels.plan import make_plan, request_is_valid
 from exdet.kernels.records import Boxes, Requests, header_of
 from exdet.kernels.schedule import work
 from exdet.kernels.validate import check_structure, checksum_is_right
 from exdet.layout import VERSION
-from exdet.workspace import PLAN
 
 
 @kernel
@@ -29,17 +29,6 @@ def _begin(model: Bytes, model_size: int, request: Requests, workspace: Bytes, w
         return Failure.INVALID_REQUEST.value
     make_plan(model, request[0], workspace, True)
     return 0
-
-
-@kernel
-def _collect(workspace: Bytes, boxes: Boxes, capacity: int) -> int:
-    plan = as_type(workspace, PLAN)[0]
-    if plan.overflows:
-        return Failure.TOO_MANY_OBJECTS.value
-    count = max(min(plan.box_count, capacity), 0)
-    for index in range(count):
-        boxes[index] = as_type(workspace + plan.boxes_at, BOX)[index]
-    return count
 
 
 def exdet_check_model(model: Bytes, model_size: int) -> int:
@@ -73,7 +62,7 @@ def exdet_detect(
     if failure:
         return failure
     work(model, request[0], frame, cb, cr, workspace, 0, Step.MERGE.value)
-    return _collect(workspace, boxes, capacity)
+    return merge_parts(workspace, boxes, capacity)
 
 
 def exdet_begin(model: Bytes, model_size: int, request: Requests, workspace: Bytes, workspace_size: int) -> int:
@@ -95,7 +84,7 @@ def exdet_work(
 
 def exdet_collect(workspace: Bytes, boxes: Boxes, capacity: int) -> int:
     """After the last step: the number of boxes written, best first."""
-    return _collect(workspace, boxes, capacity)
+    return merge_parts(workspace, boxes, capacity)
 
 
 EXPORTS = (exdet_check_model, exdet_workspace_size, exdet_detect, exdet_begin, exdet_work, exdet_collect)

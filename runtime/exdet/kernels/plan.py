@@ -7,7 +7,18 @@ from exdet.kernels.cascade.plan import plan_cascade
 from exdet.kernels.channels.plan import plan_channels
 from exdet.kernels.judge import judge_scratch_bytes
 from exdet.kernels.language import Bytes, as_type, kernel, local
-from exdet.kernels.records import CHANNELS, CROWD_SCORE, Request, reserve, rounded_up, tagged, tagged_items, within
+from exdet.kernels.parts import next_part
+from exdet.kernels.records import (
+    CHANNELS,
+    CROWD_SCORE,
+    Request,
+    header_of,
+    reserve,
+    rounded_up,
+    tagged,
+    tagged_items,
+    within,
+)
 from exdet.kernels.sizes import default_min_size
 from exdet.workspace import MAX_OCTAVES, PLAN, PLANE, PROPOSAL
 
@@ -51,8 +62,7 @@ def _plan_pyramid(request: Request, octaves: int, pyramid: Bytes, writing: bool)
 
 
 @kernel
-def make_plan(model: Bytes, request: Request, space: Bytes, writing: bool) -> int:
-    """The workspace's size, or a `Failure`. With `writing`, `space` must be that large, and gets the plan."""
+def _plan_part(model: Bytes, request: Request, space: Bytes, writing: bool) -> int:
     plan, used = as_type(space, PLAN)[0] if writing else local(PLAN, 1)[0], local(np.int64, 1)
     used[0] = 0
     reserve(used, _PLAN)
@@ -75,4 +85,20 @@ def make_plan(model: Bytes, request: Request, space: Bytes, writing: bool) -> in
     plan.boxes_at = reserve(used, most * _BOX)
     plan.scratch_bytes = rounded_up(max(proposer_scratch, judge_scratch_bytes(model)), 64)
     plan.scratch_at = reserve(used, plan.scratch_bytes * max(request.threads, 1))
-    return used[0] if used[0] <= _MAX_WORKSPACE else Failure.INVALID_REQUEST.value
+    return used[0]
+
+
+@kernel
+def make_plan(model: Bytes, request: Request, space: Bytes, writing: bool) -> int:
+    """The workspace's size, or a `Failure`. With `writing`, `space` must be that large, and gets the plan."""
+    at = used = classes = exemplars = 0
+    while True:
+        header, own = header_of(model + at), space + (used if writing else 0)
+        size, at = _plan_part(model + at, request, own, writing), next_part(model, at)
+        if writing:
+            plan = as_type(own, PLAN)[0]
+            plan.next_plan, plan.threshold = size if at else 0, header.threshold
+            plan.first_class, plan.first_exemplar = classes, exemplars
+        used, classes, exemplars = used + size, classes + header.classes, exemplars + header.stages
+        if not at:
+            return used if used <= _MAX_WORKSPACE else Failure.INVALID_REQUEST.value

@@ -51,7 +51,7 @@ Poses = Annotated[Any, Pointer(from_dtype(workspace.POSE))]
     TEXT,
     END,
 ) = range(len(SECTIONS) + 1)
-FRAME_SIDE, CROWD_SCORE, CHANNELS, CHANNEL_LAYERS, CHANNEL_WEIGHTS, CHANNEL_FACTORS = range(len(TAGGED_SECTIONS))
+FRAME_SIDE, CROWD_SCORE, CHANNELS, CHANNEL_LAYERS, CHANNEL_WEIGHTS, CHANNEL_FACTORS, PARTS = range(len(TAGGED_SECTIONS))
 HEADER_BYTES, TAG_BYTES, KNOWN_TAGS = HEADER.itemsize, TAG.itemsize, len(TAGGED_SECTIONS)
 _TAGGED_ITEM_BYTES = np.array([item.itemsize for _, item in TAGGED_SECTIONS], np.int32)
 
@@ -115,7 +115,7 @@ def after_tagged(model: Bytes, at: int) -> int:
 
 
 @kernel
-def _tag_offset(model: Bytes, tag: int) -> int:
+def tag_offset(model: Bytes, tag: int) -> int:
     """0 if the model has no such section."""
     at = section_offset(model, END)
     while at < header_of(model).length:
@@ -127,10 +127,10 @@ def _tag_offset(model: Bytes, tag: int) -> int:
 
 @kernel
 def tagged_items(model: Bytes, tag: int) -> int:
-    at = _tag_offset(model, tag)
+    at = tag_offset(model, tag)
     return as_type(model + at, TAG)[0].items if at else 0
 
 
 @kernel
 def tagged(model: Bytes, tag: int) -> Bytes:
-    return model + (_tag_offset(model, tag) + TAG_BYTES)
+    return model + (tag_offset(model, tag) + TAG_BYTES)

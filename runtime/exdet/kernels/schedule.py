@@ -12,6 +12,7 @@ from exdet.kernels.channels.steps import channel_phases, channel_tasks, run_chan
 from exdet.kernels.judge import judge
 from exdet.kernels.language import Bytes, as_type, claim, increment_shared, kernel, quotient, read_shared
 from exdet.kernels.nms import suppress
+from exdet.kernels.parts import next_part
 from exdet.kernels.pyramid import build_band
 from exdet.kernels.records import Plan, Request, header_of
 from exdet.workspace import PLAN, PROPOSAL
@@ -78,10 +79,9 @@ def _run_task(
 
 
 @kernel
-def work(
+def _work_on_part(
     model: Bytes, request: Request, frame: Bytes, cb: Bytes, cr: Bytes, space: Bytes, worker: int, last: int
 ) -> int:
-    """Take tasks until the `Step` `last` is done: 0. A long wait for tasks that others are running gives `WAITING`."""
     plan, taken = as_type(space, PLAN)[0], as_type(space, np.int32)
     done, scratch, first = taken + 1, space + (plan.scratch_at + worker * plan.scratch_bytes), 0
     for step in range(last + 1):
@@ -98,3 +98,16 @@ def work(
                         return WAITING
             first = end
     return 0
+
+
+@kernel
+def work(
+    model: Bytes, request: Request, frame: Bytes, cb: Bytes, cr: Bytes, space: Bytes, worker: int, last: int
+) -> int:
+    """Take tasks until the `Step` `last` is done: 0. A long wait for tasks that others are running gives `WAITING`."""
+    at = 0
+    while True:
+        result = _work_on_part(model + at, request, frame, cb, cr, space, worker, last)
+        at, space = next_part(model, at), space + as_type(space, PLAN)[0].next_plan
+        if result or not at:
+            return result

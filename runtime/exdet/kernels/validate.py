@@ -11,6 +11,7 @@ from exdet.kernels.descriptor.regions import regions_along
 from exdet.kernels.language import Bytes, as_type, kernel
 from exdet.kernels.network.layers import factor_words, layer_is_valid, weight_count, weights_fit
 from exdet.kernels.network.outputs import convolved
+from exdet.kernels.parts import next_part
 from exdet.kernels.records import (
     CHANNEL_FACTORS,
     CHANNEL_LAYERS,
@@ -25,6 +26,7 @@ from exdet.kernels.records import (
     LAYERS,
     MEASURES,
     NODES,
+    PARTS,
     STAGES,
     TAG_BYTES,
     WEIGHTS,
@@ -45,6 +47,7 @@ from exdet.layout import (
     MATCH_UNITS,
     MAX_CLASSES,
     MAX_FILE_BYTES,
+    MAX_PARTS,
     MEASURE,
     NODE,
     PATCH_DEPTH,
@@ -208,8 +211,7 @@ def _proposer_is_valid(model: Bytes, with_weights: bool) -> bool:
 
 
 @kernel
-def check_structure(model: Bytes, length: int, with_weights: bool) -> int:
-    """0, or a `Failure`. Without the weights, which memory safety does not need, it is quick enough for every frame."""
+def _check_part(model: Bytes, length: int, with_weights: bool) -> int:
     if length < 4 or as_type(model, np.uint32)[0] != _MAGIC:
         return Failure.NOT_A_MODEL.value
     if length < HEADER_BYTES:
@@ -231,6 +233,25 @@ def check_structure(model: Bytes, length: int, with_weights: bool) -> int:
         & _confidence_is_valid(model)
     )
     return 0 if valid else Failure.INVALID_MODEL.value
+
+
+@kernel
+def check_structure(model: Bytes, length: int, with_weights: bool) -> int:
+    """0, or a `Failure`. Without the weights, which memory safety does not need, it is quick enough for every frame."""
+    failure = _check_part(model, length, with_weights)
+    if failure:
+        return failure
+    at, classes = next_part(model, 0), header_of(model).classes
+    end = at + tagged_items(model, PARTS)
+    for _ in range(MAX_PARTS - 1):
+        if at + HEADER_BYTES > end or header_of(model + at).length > end - at:
+            break
+        part, header = model + at, header_of(model + at)
+        is_whole = not _check_part(part, header.length, with_weights) and not tagged_items(part, PARTS)
+        if not is_whole or header.threshold != header_of(model).threshold:
+            break
+        at, classes = at + header.length, classes + header.classes
+    return 0 if at == end and classes <= MAX_CLASSES else Failure.INVALID_MODEL.value
 
 
 @kernel

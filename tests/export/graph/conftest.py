@@ -10,7 +10,6 @@ class Client:
     """A graph on onnxruntime, beside the detector that it was built from."""
 
     def __init__(self, detector, size=(320, 240), min_size=None, max_size=None, threshold=0):
-        min_size = min_size or detector.for_frames(*size).min_size
         self.detector, self.search = detector, Search(*size, min_size, max_size, threshold)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1

@@ -6,12 +6,13 @@ from exdet import Detector, layout
 from exdet.layout import Descriptor, Operation
 from exdet.model import Model
 
-# Arguments of `random_detector`: each descriptor that ONNX has, and each proposer.
+# Arguments of `random_detector`: each descriptor that ONNX has, each proposer, and a model of several parts.
 KINDS = {
     "learned": (Descriptor.LEARNED, "cascade"),
     "directions": (Descriptor.DIRECTIONS, "cascade"),
     "pooled": (Descriptor.CHANNELS, "cascade"),
     "channels": (Descriptor.LEARNED, "channels"),
+    "parts": (Descriptor.LEARNED, "cascade", "channels", "cascade"),
 }
 SHARED_SUMS = (0, 1), (2, 3), (0, 2), (1, 3)  # of each four inputs, those that x86 or ARM adds in 16 bits
 
@@ -170,7 +171,13 @@ def random_stages(rng, classes, regions, top):
     }
 
 
-def random_detector(seed, kind, proposer="cascade"):
+def random_detector(seed, kind, proposer="cascade", *added):
+    """With a further part for each proposer that is `added`."""
+    parts = [random_model(seed + index, kind, each) for index, each in enumerate((proposer, *added))]
+    return Detector(Model.join(parts))
+
+
+def random_model(seed, kind, proposer):
     """Every third seed keeps to format 1: sums that wrap, sizes in pixels, and no crowds."""
     rng = np.random.default_rng([seed, kind])
     classes, (width, height) = int(rng.integers(1, 4)), 2 * rng.integers(4, 12, 2)
@@ -203,4 +210,4 @@ def random_detector(seed, kind, proposer="cascade"):
         "box_shift": rng.integers(8, 13),
     }
     about = {"class_names": list("abc"[:classes]), "exemplars": [{}] * len(sections["stages"]), "training": {}}
-    return Detector(Model.assemble(settings, sections, about))
+    return Model.assemble(settings, sections, about)

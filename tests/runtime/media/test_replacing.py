@@ -42,7 +42,7 @@ def test_eval_and_export(exdet, model, synthetic_set, tmp_path, command, options
 
 @pytest.mark.parametrize("name", ["notes.exd", "notes.html", "notes.checkpoint", "notes.partial.exd"])
 def test_train_refuses_before_it_starts(exdet, tmp_path, monkeypatch, name):
-    monkeypatch.setattr(train, "_trained", lambda *_: pytest.fail("it started"))
+    monkeypatch.setattr(train, "train", lambda *_, **__: pytest.fail("it started"))
     (tmp_path / name).write_text("mine")
     status, message = exdet("train", "photos", "-o", "notes.exd")
     assert (status, f"{name} exists" in message, (tmp_path / name).read_text()) == (1, True, "mine")

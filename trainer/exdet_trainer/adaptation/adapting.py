@@ -1,34 +1,38 @@
 """From a model and a few new photos to a model with corrections."""
 
-import math
 import os
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from exdet.detector import Detector, load
 from exdet.errors import ExdetError
-from exdet.layout import ALL_CHANNELS, CONFIDENCE_UNITS, NEVER_OVER, REGION_BYTES, TREE_LEAVES
+from exdet.layout import ALL_CHANNELS, NEVER_OVER, REGION_BYTES, TREE_LEAVES
 from exdet.model import Model
 from exdet_export.classifier import Branch, Measure, Stage, Weak
-from exdet_export.editing import edited, with_min_size, with_stages_added
+from exdet_export.editing import edited, joined, with_stages_added
 from exdet_trainer.adaptation.corrections import Correction, learn_corrections, object_regions
+from exdet_trainer.adaptation.labels import are_negatives, with_classes
 from exdet_trainer.adaptation.observations import Observations, observe
-from exdet_trainer.data import Dataset, Photo, load_dataset
+from exdet_trainer.adaptation.search import at_min_size, with_suited_size, with_suited_threshold
+from exdet_trainer.data import Dataset, load_dataset
 from exdet_trainer.data.loading import Paths
 from exdet_trainer.data.provenance import fingerprints, origin_of, without_name
-from exdet_trainer.data.wording import counted
-from exdet_trainer.evaluation import ModelEvaluation, evaluate_model
+from exdet_trainer.data.wording import counted, listed
+from exdet_trainer.evaluation import ModelEvaluation, Outcome, evaluate_model
 from exdet_trainer.evaluation.classes import match_classes
-from exdet_trainer.geometry import sizes
 from exdet_trainer.options.settings import Settings
 from exdet_trainer.report import save_report
 from exdet_trainer.workers import workers
 
-MOST_AT_ONCE, MOST_IN_ALL = 40, 200  # corrections
-LEAST_OBJECTS, LOWEST_THRESHOLD = 10, 0.1  # for moving the threshold
+MOST_AT_ONCE, MOST_IN_ALL = 40, 200  # corrections, in each part of a model
+MANY_MISTAKES = 0.2  # as a share of the labelled objects
 _CAVEAT = "It learned from these photos, so `exdet eval` on others is the real test."
+_TRAIN_ANEW = (
+    "The mistakes that are left do not recur from photo to photo, or look like right answers, so correcting them would"
+    " not help on others. The remedy is to train anew: `exdet train` without --from, on about 100 photos."
+)
 
 
 class Adapted(Detector):
@@ -40,20 +44,36 @@ class Adapted(Detector):
         self.after = evaluate_model(self, before.dataset)
 
     def verdict(self) -> str:
-        photos, objects = len(self.after.dataset.photos), self.after.evaluation.overall.object_count
-        searched = f"{counted(photos, 'photo')}, searching from {self.min_size} px tall"
-        if not self.corrections and self.threshold == self.before.threshold:
+        dataset, objects = self.after.dataset, self.after.evaluation.overall.object_count
+        searched = (
+            f"{counted(len(dataset.photos), 'photo')}, searching from {self.after.reach.heights(dataset.photos)} tall"
+        )
+        (old_hits, old_false), (hits, false) = map(_hits_and_false_alarms, (self.before, self.after))
+        if self.corrections or (self.after.threshold, self.after.reach) != (self.before.threshold, self.before.reach):
+            changes = f"false alarms from {old_false} to {false}"
+            changes += f", and objects found from {old_hits / objects:.0%} to {hits / objects:.0%}" if objects else ""
+            means = f"{counted(self.corrections, 'correction')} and threshold {self.threshold:.2f}"
+            lines = [f"on {searched}: {means} took {changes}.", _CAVEAT]
+        elif mistakes := objects - hits + false:
+            lines = [f"WARNING: on {searched}, it makes {counted(mistakes, 'mistake')}, and no correction helped."]
+        else:
             return f"WARNING: found nothing to correct on {searched}. Give the --min-size that you detect with."
-        old, new = (result.evaluation.overall.at(result.threshold) for result in (self.before, self.after))
-        changes = f"false alarms from {old.false_per_image * photos:.0f} to {new.false_per_image * photos:.0f}"
-        if objects:
-            changes += f", and objects found from {old.recall:.0%} to {new.recall:.0%}"
-        means = f"{counted(self.corrections, 'correction')} and threshold {self.threshold:.2f}"
-        return f"on {searched}: {means} took {changes}.\n{_CAVEAT}"
+        if objects and (unlabelled := np.array(self.class_names)[dataset.object_counts() == 0].tolist()):
+            lines.append(f"The labels have no {listed(unlabelled)}, so those were not taken for false alarms there.")
+        lines += self.after.reach.warnings(dataset.photos, self.class_names)
+        is_poor = objects - hits + false > MANY_MISTAKES * (objects or old_false)
+        return "\n".join(lines + [_TRAIN_ANEW] * is_poor)
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         self.after.dataset.protect(Path(path))
         save_report(path, self, self.after, caveat=_CAVEAT)
+
+
+def _hits_and_false_alarms(result: ModelEvaluation) -> tuple[int, int]:
+    found = result.evaluation.detections
+    counts = _covered(result.dataset, are_negatives(result.dataset))[found.photo, found.class_id]
+    outcomes = found.outcome[counts & (found.confidence >= np.float32(result.threshold))]
+    return int((outcomes == Outcome.HIT).sum()), int((outcomes == Outcome.FALSE).sum())
 
 
 def adapt(
@@ -68,59 +88,60 @@ def adapt(
 ) -> Adapted:
     """Correct a detector, model file or built-in model where it errs on labelled `data` and on `negatives`.
 
-    `min_size` becomes the new model's default. Left out, it is the old model's, or lower if the labelled objects are.
-    Only with `photo_names` does it name any photo, old or new.
+    `min_size`, in these photos, becomes the new model's default. Left out, it is the old model's, or lower if that
+    helps. Only with `photo_names` does it name any photo, old or new.
     """
     Settings(min_size=min_size, seed=seed)
     original = model if isinstance(model, Detector) else load(model)
-    stages = original.model["stages"]
-    if not len(object_regions(original.model)):
-        raise ExdetError("this model keeps no regions of its exemplars, which adapting needs; use a default model")
-    room = MOST_IN_ALL - sum("corrects" in origin for origin in original.model.about["exemplars"])
-    if room <= 0:
-        raise ExdetError(f"this model already has {MOST_IN_ALL} corrections; adapt its original with all your photos")
     dataset = data if isinstance(data, Dataset) else load_dataset(data, negatives=negatives, exif=exif)
     if not dataset.photos:
         raise ExdetError("there is nothing to adapt to; give labelled photos, or --negatives")
     dataset = match_classes(dataset, original.class_names, strict=True)
-    base = with_min_size(original.model, round(min_size or _least_size(original, dataset.photos)))
-    before = evaluate_model(Detector(base), dataset)
-    if room == MOST_IN_ALL:  # earlier corrections were sized for the threshold as it is
-        base = edited(base, threshold=round(_threshold(before) * CONFIDENCE_UNITS))
-    rng = np.random.default_rng(seed)
+    rng, is_negative = np.random.default_rng(seed), are_negatives(dataset)
+    old = [at_min_size(part, dataset, min_size) if min_size else part for part in original.model.parts]
+    new = [_adapted(part, with_classes(dataset, part.class_names), is_negative, not min_size, rng) for part in old]
+    corrections = sum(map(_corrections_in, new)) - sum(map(_corrections_in, old))
+    adapted = joined(new if photo_names else list(map(without_photo_names, new)))
+    return Adapted(adapted, corrections, evaluate_model(Detector(Model.join(old)), dataset))
+
+
+def without_photo_names(part: Model) -> Model:
+    return edited(part, about={"exemplars": list(map(without_name, part.about["exemplars"]))})
+
+
+def _corrections_in(part: Model) -> int:
+    return sum("corrects" in origin for origin in part.about["exemplars"])
+
+
+def _covered(dataset: Dataset, is_negative: np.ndarray) -> np.ndarray:
+    """For each photo and class, whether an object without a box is a false alarm."""
+    return is_negative[:, None] | (dataset.object_counts() > 0)
+
+
+def _adapted(
+    part: Model, dataset: Dataset, is_negative: np.ndarray, may_resize: bool, rng: np.random.Generator
+) -> Model:
+    rows = np.flatnonzero(_covered(dataset, is_negative).any(axis=1))
+    if not len(rows):
+        return part
+    if not len(object_regions(part)):
+        raise ExdetError("this model keeps no regions of its exemplars, which adapting needs; use a default model")
+    if (earlier := _corrections_in(part)) >= MOST_IN_ALL:
+        raise ExdetError(f"this model already has {MOST_IN_ALL} corrections; adapt its original with all your photos")
+    dataset, is_negative = replace(dataset, photos=[dataset.photos[row] for row in rows]), is_negative[rows]
+    part = with_suited_size(part, dataset) if may_resize else part
+    part = part if earlier else with_suited_threshold(part, dataset)  # corrections were sized for the threshold
+    covered, most = _covered(dataset, is_negative), min(MOST_AT_ONCE, MOST_IN_ALL - earlier)
     with workers() as map_:
-        observations = observe(base, dataset.photos, rng, map_)
-    corrections = learn_corrections(base, observations, min(MOST_AT_ONCE, room), rng)
+        observations = observe(part, dataset.photos, covered, rng, map_)
+        # A negative is given for the sake of its false alarms, and a lone photo has no other to be checked on.
+        corrections = learn_corrections(part, observations, is_negative | (len(rows) == 1), most, rng)
     added: list[Stage] = []
     for correction in corrections:
-        added += _stages_of(correction, len(stages) + len(added), observations, dataset)
-    record = {"photos": len(dataset.photos), "corrections": MOST_IN_ALL - room + len(corrections)}
-    adapted, training = with_stages_added(base, added), base.about["training"]
+        added += _stages_of(correction, part.header["stages"] + len(added), observations, dataset)
+    record, training = {"photos": len(rows), "corrections": earlier + len(corrections)}, part.about["training"]
     training = {**training, "adapted": record, "fingerprints": fingerprints(dataset.photos, training)}
-    origins = [origin if photo_names else without_name(origin) for origin in adapted.about["exemplars"]]
-    adapted = edited(adapted, about={"training": training, "exemplars": origins})
-    return Adapted(adapted, len(corrections), before)
-
-
-def _least_size(detector: Detector, photos: Sequence[Photo]) -> float:
-    heights = np.concatenate([sizes(photo.boxes[~photo.ignore])[:, 1] for photo in photos])
-    least = float(np.quantile(heights, 0.03)) if len(heights) else math.inf
-    # A few photos will not show the smallest objects of the scene.
-    return (
-        min(max(0.8 * least, detector.finest_size), detector.min_size)
-        if least < detector.min_size
-        else detector.min_size
-    )
-
-
-def _threshold(result: ModelEvaluation) -> float:
-    """Lower, where this camera's objects score less. It favours recall, as corrections will remove false alarms."""
-    curve = result.evaluation.overall
-    if curve.object_count < LEAST_OBJECTS:
-        return result.threshold
-    return min(
-        max(math.floor(100 * curve.threshold_for_best_f1(recall_weight=2)) / 100, LOWEST_THRESHOLD), result.threshold
-    )
+    return edited(with_stages_added(part, added), about={"training": training})
 
 
 def _stages_of(correction: Correction, first: int, observations: Observations, dataset: Dataset) -> list[Stage]:

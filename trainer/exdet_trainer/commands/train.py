@@ -2,7 +2,9 @@
 
 import argparse
 import sys
+from collections.abc import Callable, Mapping
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,8 @@ from exdet.commands.options import add_force_option
 from exdet.errors import ExdetError
 from exdet.files import require_replaceable
 from exdet.outputs import is_checkpoint, is_model, is_report
-from exdet_trainer.adaptation import Adapted, adapt
+from exdet_trainer.adaptation import Adapted, Extended, adapt, add_classes
+from exdet_trainer.adaptation.labels import new_classes
 from exdet_trainer.data import add_data_arguments, load_dataset
 from exdet_trainer.options.methods import add_method_arguments
 from exdet_trainer.options.settings import PROPOSERS, Settings
@@ -25,7 +28,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_force_option(parser)
     parser.add_argument("--effort", type=float, metavar="X", help="spend X times as long on it (default: 1)")
     parser.add_argument("--min-size", type=float, metavar="PX", help="the least object height (default: from the data)")
-    parser.add_argument("--from", dest="original", metavar="MODEL", help="adapt this model to the new photos")
+    parser.add_argument(
+        "--from", dest="original", metavar="MODEL", help="adapt this model, or add the new classes to it"
+    )
+    parser.add_argument("--add", nargs="+", default=[], metavar="CLASS", help="with --from: no misspelling, but new")
     parser.add_argument("--resume", action="store_true", help="continue the run that was stopped")
     add_data_arguments(parser, required=False)
     _add_tuning_arguments(parser)
@@ -67,12 +73,10 @@ def run(args: argparse.Namespace) -> None:
         raise ExdetError(f"the model's name must end in .exd, as in {output.stem or 'model'}.exd")
     # A report that cannot be written is no reason to go without the model.
     written = {output.suffix: is_model} | ({".html": is_report} if output.with_suffix(".html").is_file() else {})
-    written |= {} if args.original else {".checkpoint": is_checkpoint, ".partial.exd": is_model}
-    for suffix, is_own in written.items():
-        require_replaceable(output.with_suffix(suffix), is_own, force=args.force)
-    model = _adapted(args, given) if args.original else _trained(args, given)
+    _require_replaceable(args, written)
+    model = _from_original(args, given) if args.original else _new(args, given)
     model.save(output)
-    if not args.original:
+    if not isinstance(model, Adapted):
         output.with_suffix(".checkpoint").unlink(missing_ok=True)
     print(model.verdict())
     print(f"wrote {output} ({model.model.content.size / 1000:.0f} kB)")
@@ -85,24 +89,38 @@ def run(args: argparse.Namespace) -> None:
         print(f"wrote {report}, the report")
 
 
-def _trained(args: argparse.Namespace, given: dict[str, Any]) -> Trained:
+def _require_replaceable(args: argparse.Namespace, written: Mapping[str, Callable[[Path], bool]]) -> None:
+    for suffix, is_own in written.items():
+        require_replaceable(args.output.with_suffix(suffix), is_own, force=args.force)
+
+
+def _new(args: argparse.Namespace, given: dict[str, Any]) -> Trained | Extended:
     if not args.data:
         raise ExdetError("give DATA, the labelled photos to learn from; or --from MODEL, to adapt a model")
-    checkpoint, partial = args.output.with_suffix(".checkpoint"), args.output.with_suffix(".partial.exd")
-    dataset = load_dataset(args.data, negatives=args.negatives, exif=args.exif)
-    try:
-        return train(dataset, checkpoint=checkpoint, resume=args.resume, photo_names=args.photo_names, **given)
-    except Interrupted as stop:
-        stop.model.save(partial)
-        again = "the same command with --resume goes on" if checkpoint.exists() else "it was too early for a checkpoint"
-        print(f"{stop.model.verdict()}\nwrote {partial}; {again}", file=sys.stderr)
-        raise
+    if args.add:
+        raise ExdetError("--add needs --from MODEL, the model to add the classes to")
+    return _trained(args, partial(train, args.data, negatives=args.negatives, exif=args.exif, **given))
 
 
-def _adapted(args: argparse.Namespace, given: dict[str, Any]) -> Adapted:
-    if refused := sorted(given.keys() - {"min_size", "seed"}) + ["resume"] * args.resume:
-        raise ExdetError(f"--{refused[0].replace('_', '-')} is for a new model; leave it out, or leave out --from")
+def _from_original(args: argparse.Namespace, given: dict[str, Any]) -> Trained | Extended | Adapted:
     original = exdet.load(args.original)
     dataset = load_dataset(args.data, negatives=args.negatives, exif=args.exif)
+    if new_classes(original.class_names, dataset, args.add):
+        return _trained(args, partial(add_classes, args.original, dataset, add=args.add, **given))
+    if refused := sorted(given.keys() - {"min_size", "seed"}) + ["resume"] * args.resume:
+        option = f"--{refused[0].replace('_', '-')}"
+        raise ExdetError(f"{option} is for a new model or new classes; leave it out, or leave out --from")
     print(dataset.summary(), file=sys.stderr)
     return adapt(original, dataset, photo_names=args.photo_names, **given)
+
+
+def _trained(args: argparse.Namespace, learn: Callable[..., Trained | Extended]) -> Trained | Extended:
+    _require_replaceable(args, {".checkpoint": is_checkpoint, ".partial.exd": is_model})
+    checkpoint, unfinished = args.output.with_suffix(".checkpoint"), args.output.with_suffix(".partial.exd")
+    try:
+        return learn(checkpoint=checkpoint, resume=args.resume, photo_names=args.photo_names)
+    except Interrupted as stop:
+        stop.model.save(unfinished)
+        again = "the same command with --resume goes on" if checkpoint.exists() else "it was too early for a checkpoint"
+        print(f"{stop.model.verdict()}\nwrote {unfinished}; {again}", file=sys.stderr)
+        raise

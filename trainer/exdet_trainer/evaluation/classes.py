@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from exdet.errors import ExdetError
+from exdet.model import Model
 from exdet.text import printable
 from exdet_trainer.data import Dataset, Photo
 from exdet_trainer.data.wording import folded, listed
@@ -20,7 +21,7 @@ def match_classes(dataset: Dataset, model_names: list[str], *, strict: bool = Fa
     notes = []
     if strict and -1 in new_ids:
         ours, theirs = listed(model_names, 8), dataset.class_names[new_ids.index(-1)]
-        raise ExdetError(printable(f"the model finds {ours}, not {theirs}: rename that class, or train a new model"))
+        raise ExdetError(printable(f"the model finds {ours}, not {theirs}: rename that class, or use add_classes"))
     if new_ids == [-1] and len(model_names) == 1:
         new_ids = [0]
         notes.append(f"the model's only class, {model_names[0]}, is taken for the data's {dataset.class_names[0]}")
@@ -42,6 +43,12 @@ def match_classes(dataset: Dataset, model_names: list[str], *, strict: bool = Fa
             model_names[new_id]: known_ids[name] for name, new_id in matched if new_id >= 0 and name in known_ids
         },
     )
+
+
+def main_part(model: Model, dataset: Dataset) -> Model:
+    """The part whose classes have most of the objects, in a data set that has been matched with the model."""
+    counts = dict(zip(dataset.class_names, dataset.object_counts().tolist(), strict=True))
+    return max(model.parts, key=lambda part: sum(counts.get(name, 0) for name in part.class_names))
 
 
 def _renumbered(photo: Photo, new_ids: np.ndarray) -> Photo:

@@ -2,7 +2,7 @@
 
 import os
 import statistics
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,12 @@ from tqdm import tqdm
 import exdet
 from exdet.detections import Detections
 from exdet.errors import ExdetError
+from exdet.model import Model
 from exdet.parallel import ordered_map
 from exdet_trainer.data import Dataset, Photo, load_dataset
 from exdet_trainer.data.loading import Paths
 from exdet_trainer.data.provenance import Seen, seen_in_training
-from exdet_trainer.evaluation.classes import match_classes
+from exdet_trainer.evaluation.classes import main_part, match_classes
 from exdet_trainer.evaluation.metrics import Evaluation, evaluate
 from exdet_trainer.evaluation.reach import Reach
 from exdet_trainer.workers import threads_for
@@ -99,5 +100,14 @@ def evaluate_model(
     model_file = os.fspath(model) if isinstance(model, str | os.PathLike) else None
     reach, seen = Reach(detector.min_size, given_size=min_size), Seen()  # all that a look-alike of a Detector tells
     if isinstance(detector, exdet.Detector):
-        reach, seen = Reach.of(detector, min_size), seen_in_training(detector.model.about, dataset.photos)
+        reach = _reach(detector.model, dataset, min_size)
+        seen = max(seen_in_training(part.about, dataset.photos) for part in detector.model.parts)
     return ModelEvaluation(evaluation, dataset, detector.threshold, reach, max_size, seen, model_file)
+
+
+def _reach(model: Model, dataset: Dataset, min_size: float | None) -> Reach:
+    """That of the part with most of the objects, with those of the other labelled classes."""
+    main, parts = Reach.of(exdet.Detector(main_part(model, dataset)), min_size), model.parts
+    by_class = [each for part in parts for each in [Reach.of(exdet.Detector(part), min_size)] * len(part.class_names)]
+    labelled = np.flatnonzero(dataset.object_counts()).tolist()
+    return replace(main, others=tuple((each, by_class[each]) for each in labelled if by_class[each] != main))

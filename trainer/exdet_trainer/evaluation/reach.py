@@ -1,6 +1,6 @@
 """Which objects a search cannot be expected to find, for their size. Figures count them all the same."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +26,7 @@ class Reach:
     shrink: float = 0  # of such a frame, for the learned channels; 0 for the cascade
     finest_size: float = 0  # the cascade's, in any frame
     given_size: float | None = None  # the `min_size` that was asked for
+    others: tuple[tuple[int, "Reach"], ...] = ()  # of the classes that another part of the model finds, by their ids
 
     @classmethod
     def of(cls, detector: Detector, min_size: float | None = None) -> "Reach":
@@ -44,17 +45,23 @@ class Reach:
 
     def under_search(self, photo: Photo) -> np.ndarray:
         """Which of its boxes are too short to be proposed."""
-        return sizes(photo.boxes)[:, 1] < SIZE_SLACK * self.searched(photo)
+        return sizes(photo.boxes)[:, 1] < SIZE_SLACK * self._by_box(photo, lambda reach: reach.searched(photo))
 
     def too_fine(self, photo: Photo) -> np.ndarray:
         """Which have too few pixels as the learned channels see them."""
-        if not self.shrink:
-            return np.zeros(len(photo.boxes), bool)
-        return np.sqrt(areas(photo.boxes)) * self.zoom(photo) < LEAST_SEEN
+        least = self._by_box(photo, lambda reach: LEAST_SEEN / reach.zoom(photo) if reach.shrink else 0)
+        return np.sqrt(areas(photo.boxes)) < least
+
+    def _by_box(self, photo: Photo, figure: Callable[["Reach"], float]) -> np.ndarray:
+        figures = np.full(len(photo.boxes), float(figure(self)))
+        for class_id, reach in self.others:
+            figures[photo.class_ids == class_id] = figure(reach)
+        return figures
 
     def heights(self, photos: Sequence[Photo]) -> str:
         """The least that are searched in these photos, in words."""
-        searched = [round(self.searched(photo)) for photo in photos] or [round(self.given_size or self.default_size)]
+        searched = [round(reach.searched(photo)) for reach in (self, *dict(self.others).values()) for photo in photos]
+        searched = searched or [round(self.given_size or self.default_size)]
         low, high = min(searched), max(searched)
         return f"{low} px" if low == high else f"{low}-{high} px"
 

@@ -14,6 +14,7 @@ from exdet.layout import Descriptor
 from exdet_trainer.data import Photo
 from exdet_trainer.data.wording import counted, listed
 from exdet_trainer.evaluation import USELESS_AP, ModelEvaluation, Outcome
+from exdet_trainer.evaluation.classes import main_part
 from exdet_trainer.geometry import sizes
 from exdet_trainer.options.settings import LEAST_OBJECTS, LEAST_PHOTOS
 from exdet_trainer.report import trials
@@ -71,9 +72,13 @@ class Adviser:
         return Counts.of(self.result.evaluation.overall, self.result.threshold)
 
     @property
+    def _training_record(self) -> dict[str, Any]:
+        return main_part(self.detector.model, self.result.dataset).about["training"]
+
+    @property
     def _settings(self) -> dict[str, Any]:
         """Those that training again should repeat: none of a built-in model, or of one that knows nothing here."""
-        training, is_file = self.detector.model.about["training"], bool(Path(self.commands.model).suffix)
+        training, is_file = self._training_record, bool(Path(self.commands.model).suffix)
         is_own = self.is_held_out or (is_file and self.result.evaluation.ap50 >= USELESS_AP)
         match training:
             case {"settings": {"effort": int() | float(), "validation": float()} as settings} if is_own:
@@ -110,7 +115,7 @@ class Adviser:
             yield Advice("Measure it on your test photos", text, self.commands.evaluate(paths))
 
     def _fair_test(self) -> Iterator[Advice]:
-        source, is_adapted = self.commands.source, "adapted" in self.detector.model.about["training"]
+        source, is_adapted = self.commands.source, "adapted" in self._training_record
         if self._can_train_on_these() and not is_adapted and not source.test_split():
             text = "Give exdet eval other labelled photos. If you have none, training holds some out for its report."
             yield Advice("Measure on photos that it has not seen", text, self.commands.train(source.paths))
@@ -180,7 +185,7 @@ class Adviser:
 
     def _negatives(self) -> Iterator[Advice]:
         """Only where no photo has an object. Among labelled ones, an empty photo often shows one that has no box."""
-        model, given = self.detector.model, self.result.reach.given_size
+        model, given = main_part(self.detector.model, self.result.dataset), self.result.reach.given_size
         counts = Counter(
             each.photo for each in self.false_alarms if each.photo.frame is None and not len(each.photo.boxes)
         )

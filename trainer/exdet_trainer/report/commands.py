@@ -35,6 +35,7 @@ class Commands:
 
     model: str  # a file or a built-in name
     source: Source
+    origin: Sequence[str] = ()  # options of every training
 
     def detect(self, photos: Iterable[Photo], output: str = "draw", **options: object) -> Command:
         folder = self._free("drawn" if output == "draw" else "to-correct")
@@ -51,7 +52,7 @@ class Commands:
         usual = {field.name: field.default for field in fields(Settings)}
         chosen = {name: value for name, value in settings.items() if value != usual.get(name, value)}
         negatives = ["--negatives", *map(_path, self.source.negatives)] if self.source.negatives else []
-        return ["train", *self._data(paths), *negatives, *_options(**chosen), "-o", self._free("new.exd")]
+        return ["train", *self._data(paths), *negatives, *self.origin, *_options(**chosen), "-o", self._free("new.exd")]
 
     def adapt(self, negatives: Iterable[Photo], **options: object) -> Command:
         start = ["train", "--from", _path(self.model), "--negatives", *_files(negatives)]

@@ -34,7 +34,9 @@ class Exhibit:
 
 def exhibits(model: Model, result: ModelEvaluation, sources: Sequence[Photo], most: int) -> list[Exhibit]:
     """The exemplars that name most detections. `sources` are photos that they may have come from."""
-    judged, stages = result.evaluation.detections, model["stages"]
+    judged, parts = result.evaluation.detections, model.parts
+    stages = np.concatenate([part["stages"] for part in parts])
+    places = [(part, index) for part in parts for index in range(part.header["stages"])]
     hits = np.flatnonzero((judged.outcome == Outcome.HIT) & (judged.confidence >= result.threshold))
     names = judged.exemplar_id[hits]
     counts = np.bincount(names, minlength=len(stages))
@@ -49,9 +51,10 @@ def exhibits(model: Model, result: ModelEvaluation, sources: Sequence[Photo], mo
         else:
             best = hits[np.argmax(names == stage)]
             photo, box = result.dataset.photos[judged.photo[best]], judged.xyxy[best]
-        picture = _picture(model, stage, photo, box, is_own=bool(own))
-        name = photo.name
-        shown.append(Exhibit(stage, int(stages[stage]["class_id"]), name, int(counts[stage]), not own, picture))
+        part, index = places[stage]
+        picture = _picture(part, index, photo, box, is_own=bool(own))
+        class_id = model.class_names.index(part.class_names[stages[stage]["class_id"]])
+        shown.append(Exhibit(stage, class_id, photo.name, int(counts[stage]), not own, picture))
     return shown
 
 

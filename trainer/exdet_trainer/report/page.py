@@ -46,14 +46,18 @@ def save_report(
     *,
     trained_on: Sequence[Photo] = (),
     caveat: str = "",
+    origin: Sequence[str] = (),
 ) -> None:
-    """Write how `detector` did in `result`. The photos that it was `trained_on` supply its exemplars' pictures."""
+    """Write how `detector` did in `result`. The photos that it was `trained_on` supply its exemplars' pictures.
+
+    If its classes were added to another model, `origin` holds the options of `exdet train` that add them again.
+    """
     photos, evaluation = result.dataset.photos, result.evaluation
     pixels = np.mean([photo.width * photo.height for photo in [*photos, *trained_on]])
     shown = int(np.clip(ROW_PIXELS / pixels, FEWEST_PICTURES, MOST_PICTURES))
     misses, false_alarms, verdict = misses_of(result), false_alarms_of(result), verdict_on(result)
     wrong = wrong_photos(misses, false_alarms)
-    commands = Commands(result.model_file or str(Path(path).with_suffix(".exd")), result.dataset.source)
+    commands = Commands(result.model_file or str(Path(path).with_suffix(".exd")), result.dataset.source, origin)
     errors, tried = trials.errors_by_exemplars(detector, result) if evaluation.overall.object_count else ({}, 0)
     curves = (chart(evaluation, result.threshold) for chart in (charts.precision_chart, charts.miss_rate_chart))
     page = _template().render(
@@ -77,7 +81,7 @@ def save_report(
         charts=[*curves, charts.exemplar_chart(errors)] if errors else [],
         plot=(charts.WIDTH, charts.HEIGHT),
         tried=tried,
-        exemplars=np.count_nonzero(detector.model["stages"]["distance_weight"]),
+        exemplars=trials.exemplar_count(detector.model),
         exhibits=exhibits(detector.model, result, [*trained_on, *photos], 2 * shown),
         summary=result.dataset.summary(MOST_PROBLEMS),
     )

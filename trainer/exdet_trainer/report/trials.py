@@ -13,6 +13,7 @@ import numpy as np
 from exdet.detections import Detections
 from exdet.detector import Detector
 from exdet.errors import ExdetError
+from exdet.model import Model
 from exdet_export.editing import with_first_stages
 from exdet_trainer.data import Photo
 from exdet_trainer.evaluation import ModelEvaluation, evaluate
@@ -84,10 +85,9 @@ def _timed(detector: Detector, frame: np.ndarray, *sizes: float | None) -> tuple
 
 def errors_by_exemplars(detector: Detector, result: ModelEvaluation) -> tuple[dict[int, float], int]:
     """1 - AP50 with only the first so many exemplars, and the number of photos that it was measured on."""
-    ends = np.r_[0, 1 + np.flatnonzero(detector.model["stages"]["distance_weight"])]  # corrections are not exemplars
-    counts = sorted({round(share * (len(ends) - 1)) for share in EXEMPLAR_SHARES})
-    detectors = {count: Detector(with_first_stages(detector.model, ends[count])) for count in counts}
-    found: dict[int, list[Detections]] = {count: [] for count in counts}
+    models = (Model.join([_shortened(part, share) for part in detector.model.parts]) for share in EXEMPLAR_SHARES)
+    detectors = {exemplar_count(model): Detector(model) for model in models}
+    found: dict[int, list[Detections]] = {count: [] for count in detectors}
     photos, deadline = [], time.thread_time() + EXEMPLAR_SECONDS
     for index in _shuffled(result):
         photos.append(result.dataset.photos[index])
@@ -96,8 +96,17 @@ def errors_by_exemplars(detector: Detector, result: ModelEvaluation) -> tuple[di
             found[count].append(shortened(frame, result.reach.given_size, result.max_size, threshold=0))
         if time.thread_time() > deadline:
             break
-    errors = {n: 1 - evaluate(photos, found[n], detector.class_names, **result.evaluation.scoring).ap50 for n in counts}
+    errors = {n: 1 - evaluate(photos, found[n], detector.class_names, **result.evaluation.scoring).ap50 for n in found}
     return errors, len(photos)
+
+
+def exemplar_count(model: Model) -> int:
+    return sum(int(np.count_nonzero(part["stages"]["distance_weight"])) for part in model.parts)
+
+
+def _shortened(part: Model, share: float) -> Model:
+    ends = np.r_[0, 1 + np.flatnonzero(part["stages"]["distance_weight"])]  # corrections are not exemplars
+    return with_first_stages(part, ends[round(share * (len(ends) - 1))])
 
 
 def _shuffled(result: ModelEvaluation) -> list[int]:
