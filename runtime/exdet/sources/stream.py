@@ -31,16 +31,18 @@ class Stream:
     def __init__(self, url: str, timeout: float) -> None:
         self._av = av = import_av()
         self._timeout, opening = timeout, max(timeout, OPENING_SECONDS)
+        # Before version 19, a camera whose title is not UTF-8 would raise. Debian's PyAV is that old.
+        lenient = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
         try:
-            self._container = av.open(url, options=OPTIONS, timeout=(opening, timeout), metadata_errors="ignore")
+            self._container = av.open(url, options=OPTIONS, timeout=(opening, timeout), **lenient)
         except av.FFmpegError as error:
             raise CameraError("it does not open; check the address, user and password") from error
         if not self._container.streams.video:
             self._container.close()
             raise CameraError("it holds no video; check the address")
         video = self._container.streams.video[0]
-        if video.width * video.height > MOST_PIXELS_FOR_ONE_THREAD:
-            video.thread_type = "AUTO"
+        if (decoder := video.codec_context).width * decoder.height > MOST_PIXELS_FOR_ONE_THREAD:
+            decoder.thread_type = "AUTO"
         self._frames, self._converter = self._decode(video.index), av.video.reformatter.VideoReformatter()
 
     def grab(self) -> None:

@@ -66,7 +66,7 @@ def test_a_pillow_image_is_searched_upright_and_its_boxes_fit_its_own_pixels(tra
     assert (found.confidence.tolist(), found.labels) == (expected.confidence.tolist(), expected.labels)
     assert set(found.labels) & {"ring", "tower"}
     left, top, right, bottom = np.r_[np.floor(expected.xyxy[0, :2]), np.ceil(expected.xyxy[0, 2:])].astype(int)
-    crop = stored.crop([*np.floor(found.xyxy[0, :2]), *np.ceil(found.xyxy[0, 2:])])
+    crop = stored.crop(np.r_[np.floor(found.xyxy[0, :2]), np.ceil(found.xyxy[0, 2:])].tolist())
     assert np.array_equal(upright(crop, orientation), PICTURE[top:bottom, left:right, ::-1])
 
 
