@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import trange
 
+from background import background_of
 from exdet.files import write_atomically
 from exdet_export.channels import LEVELS
 from exdet_trainer.channels.base import Base
@@ -24,7 +25,7 @@ from exdet_trainer.network.optimiser import Optimiser, rate_factors
 from exdet_trainer.network.parameters import Parameters
 from exdet_trainer.workers import workers
 from imagenet import CLASSIFIER, imagenet_trunk
-from neck import with_neck, without_student
+from neck import folded, with_neck, without_student
 from student import Student
 from teacher import COMPONENTS, TEACHER, teacher_features
 
@@ -41,7 +42,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--terms", required=True, help="the data's source and terms of use, for the card")
-    parser.add_argument("--rounds", type=int, default=120, help=f"of {ROUND_STEPS * RECIPE.batch} pictures each")
+    parser.add_argument("--rounds", type=int, default=130, help=f"of {ROUND_STEPS * RECIPE.batch} pictures each")
     args = parser.parse_args()
     dataset, features_file, checkpoint = load_dataset(args.data), args.work / "teacher.pickle", args.work / "checkpoint"
     with workers() as map_:
@@ -67,7 +68,9 @@ def main() -> None:
             write_atomically(checkpoint, content.getvalue())
 
     terms = f"{args.terms} It started from {CLASSIFIER} and learned from {TEACHER}, both Apache-2.0."
-    Base(without_student(parameters.network), dataset.class_names, terms).save(args.work / "base.npz")
+    network = folded(without_student(parameters.network))
+    background = background_of(network, sources, len(dataset.class_names), np.random.default_rng(0))
+    Base(network, dataset.class_names, background, terms).save(args.work / "base.npz")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """The layers that join the trunk's three scales, and the heads on them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from exdet_export.network import Layer, Network, strides
@@ -43,3 +45,16 @@ def with_neck(trunk: Network, outputs: int, teacher_components: int, rng: np.ran
 def without_student(network: Network) -> Network:
     layers, weights, biases = ([*each[:-7], *each[-3:]] for each in (network.layers, network.weights, network.biases))
     return Network(tuple(layers), weights, biases)
+
+
+def folded(network: Network) -> Network:
+    """With the first block's projection multiplied into its only reader. That saves a rounding where it hurts most."""
+    layers, weights, biases = (list(each) for each in (network.layers, network.weights, network.biases))
+    at = [layer.relu for layer in layers].index(False)
+    biases[at + 1] = biases[at + 1] + biases[at] @ weights[at + 1]
+    weights[at + 1] = weights[at] @ weights[at + 1]
+    del layers[at], weights[at], biases[at]
+    moved = (
+        replace(each, source=each.source - (each.source > at), skip=each.skip - (each.skip > at)) for each in layers
+    )
+    return Network(tuple(moved), weights, biases)

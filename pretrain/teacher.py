@@ -19,15 +19,15 @@ MEAN, DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225
 
 def teacher_features(photos: Sequence[Photo]) -> list[np.ndarray]:
     """For each photo, (rows, columns, COMPONENTS) float16 with a mean square of about one."""
-    model = AutoModel.from_pretrained(TEACHER, dtype=torch.bfloat16).eval()
+    model = AutoModel.from_pretrained(TEACHER).eval()
 
     @torch.inference_mode()
     def tokens(photo: Photo) -> np.ndarray:
         zoom = (TOKENS / (photo.width * photo.height)) ** 0.5
         columns, rows = (max(round(side * zoom), 2) for side in (photo.width, photo.height))
         image = cv2.resize(photo.read(), (TOKEN_SIDE * columns, TOKEN_SIDE * rows), interpolation=cv2.INTER_AREA)
-        pixels = torch.tensor((image[..., ::-1] / 255 - MEAN) / DEVIATION).permute(2, 0, 1)[None].bfloat16()
-        return model(pixels).last_hidden_state[0, 1:].float().numpy().reshape(rows, columns, -1)
+        pixels = torch.tensor((image[..., ::-1] / 255 - MEAN) / DEVIATION).permute(2, 0, 1)[None].float()
+        return model(pixels).last_hidden_state[0, 1:].numpy().reshape(rows, columns, -1)
 
     sampled = map(tokens, photos[:: len(photos) // SAMPLED_PHOTOS + 1])
     sample = np.concatenate([grid.reshape(-1, grid.shape[-1]) for grid in sampled])

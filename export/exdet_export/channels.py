@@ -30,6 +30,7 @@ class LearnedChannels:
     weight: float  # of a proposal's log-odds in the final score
     iou: float  # a proposal that overlaps a better one by more is dropped
     frame_side: int = 0  # the root of the area of the frames that the sizes are for; 0 if they hold in any
+    stage_limit: float | None = None  # the most log-odds that the stages add, so that unlikely boxes need no judging
 
     def header_fields(self) -> dict[str, int]:
         score_per_step = self.weight * layout.SCORE_UNITS / layout.LOG_ODDS_UNITS
@@ -45,6 +46,7 @@ class LearnedChannels:
         return {
             "frame_side": np.array([self.frame_side] if self.frame_side else []),
             "crowd_score": np.array([round(self.crowd_from * layout.LOG_ODDS_UNITS)]),
+            "stage_limit": np.array([] if self.stage_limit is None else [round(self.stage_limit * layout.SCORE_UNITS)]),
             "channels": np.array([own], layout.LEARNED_CHANNELS),
             **{f"channel_{name}": section for name, section in self.network.sections.items()},
         }

@@ -122,4 +122,5 @@ TAGGED_SECTIONS: tuple[tuple[str, np.dtype], ...] = (
     ("channel_weights", np.dtype("i1")),
     ("channel_factors", np.dtype("<i2")),
     ("parts", np.dtype("u1")),
+    ("stage_limit", np.dtype("<i4")),
 )

@@ -11,6 +11,8 @@ CELLS_PER_PROPOSAL = 16  # the same for the learned channels, where many cells p
 FINEST_STEP = 1024  # in 4096ths of a pixel: the learned channels enlarge a frame four times at most
 COARSEST_STEP = (1 << 17) - 1  # times a side, this still fits 32 bits
 AMPLE_HEIGHT = 64  # in pixels of their input: an object needs no more
+LEAST_VOTER = -32  # in eighths of log-odds: a cell of their head that scores less has no say in a box, nor gets any
+NEARNESS_WEIGHT, LEAD_SHIFT = 2, 5  # of a cell's vote on an edge: see docs/file-format.md
 HEIGHT_SLACK = 64  # in 256ths: they propose boxes this much outside the heights that were asked for
 FRAME_GAIN = 16  # of brightness in their input, in 32nds
 # A byte b of their head puts an edge 2**(b / EDGE_STEPS + LOWEST_EDGE) - 0.5 strides outwards from its cell's centre.
@@ -24,3 +26,4 @@ MAX_BOX_DELTA = 400  # in 1024ths of a side; under half, so that a box cannot tu
 BOX_REACH = 2 * MAX_SIDE << BOX_SHIFT  # keeps poses within int32
 SAME_BOX_IOU = 614  # boxes with an IoU of this many 1024ths are one object, whatever their classes
 VOTE_SHIFT = 16  # a vote is a confidence in 256ths
+NEVER_REACHED = (1 << 31) - 1  # a score that stands for a limit which a model does not have

@@ -18,7 +18,7 @@ def _record(names: str) -> np.dtype:
 # Each further part of a model has a whole workspace of its own, at `next_plan`.
 PLAN = _record(
     "next_task done_tasks min_size octaves band_rows"
-    " peaks peak_limit proposal_limit crowd_score proposal_count overflows box_count"
+    " peaks peak_limit proposal_limit crowd_score stage_limit least_confidence proposal_count overflows box_count"
     " proposer_at pyramid_at pyramid_bytes proposals_at judged_at keys_at boxes_at scratch_at scratch_bytes"
     " next_plan first_class first_exemplar threshold"
 )
@@ -35,7 +35,7 @@ POSE = _record("x y right_x right_y down_x down_y")
 # A network's input or a layer's output: rows of positions of `depth` bytes. `at` is the first inside the border.
 TENSOR = _record("at columns rows depth border row_bytes stride weights_at factors_at")
 
-CHANNELS_PLAN = _record("step tensors_at keys_at")
+CHANNELS_PLAN = _record("step tensors_at keys_at voters_at")
 
 CASCADE_PLAN = _record("levels scans pad_x pad_y cell_stride levels_at scans_at offsets_at peaks_at places_at")
 LEVEL = _record("octave cell columns rows at")  # a grid of cells, each `cell` pixels of its octave square

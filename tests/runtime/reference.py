@@ -141,7 +141,7 @@ def channels_input(octaves, step):
 
 def channels_proposals(model, tensors, size, step, min_size, max_size):
     """`size` is the frame's even height and width."""
-    strides, own, offers = [1], model["channels"][0], []
+    strides, own, offers, nearnesses = [1], model["channels"][0], [], []
     for layer in model["channel_layers"]:
         strides.append(strides[-1 - layer["back"]] * int(layer["stride"]))
     middle, inputs = 2048 * np.tile(size[::-1], 2), np.tile(tensors[0].shape[1::-1], 2)
@@ -153,7 +153,18 @@ def channels_proposals(model, tensors, size, step, min_size, max_size):
             box = (np.clip(middle + from_middle * step // 256, 0, 2 * middle) // 256).tolist()
             if box[2] > box[0] and 0.75 * min_size <= (box[3] - box[1]) / 16 <= 1.25 * (max_size or math.inf):
                 offers.append((box, int(scores[y, x].max()), scores[y, x]))
-    return admitted(model, offers, own["proposals"], 16 * own["proposals"])
+                nearnesses.append(level[y, x, [2, 3, 0, 1]] - level[y, x, :4])
+
+    def voted(box):
+        sums, votes = 0, 0
+        for (other, score, _), nearness in zip(offers, nearnesses, strict=True):
+            if score >= -32 and iou_exceeds(box, other, 614):
+                vote = 1 + np.clip(score + 32 + 2 * nearness, 0, 127) ** 2 // 32
+                sums, votes = sums + vote * other, votes + vote
+        return (sums // votes).tolist()
+
+    taken = admitted(model, offers, own["proposals"], 16 * own["proposals"])
+    return [(voted(box) if score >= -32 else box, score, scores) for box, score, scores in taken]
 
 
 def resampled(plane, centre, steps, shape):
@@ -277,7 +288,8 @@ def judged(model, octaves, box, priors):
         passes.append(outcome[0])
         box, means = regressed(model, described, box, mirrored), sum(passes) // len(passes)
         totals = means + priors * header["proposal_weight"] // 16
-        score = int(np.clip(totals.max(), -8192, 8191))
+        ceilings = np.max(priors) * header["proposal_weight"] // 16 + model["stage_limit"]
+        score = int(np.clip(min([totals.max(), *ceilings]), -8192, 8191))
         if score < header["rescore_from"]:
             break
     confidence = int(np.interp(score, np.arange(-8192, 8193, 128), model["confidence"]))
@@ -285,7 +297,9 @@ def judged(model, octaves, box, priors):
     return [*box, score, confidence, class_id, nearest_exemplar(model, outcome[1], box, class_id)]
 
 
-def suppressed(header, boxes, width, height):
+def suppressed(model, boxes, width, height):
+    header = model.header
+
     def is_duplicate(box, better):
         if box[6] != better[6]:
             return iou_exceeds(box, better, max(header["nms_iou"], 614))
@@ -298,6 +312,7 @@ def suppressed(header, boxes, width, height):
             kept.append(box)
     for box in kept:
         voters = np.array([other for other in boxes if other[6] == box[6] and iou_exceeds(box, other, 614)])
+        voters = np.array([box]) if len(model["stage_limit"]) else voters
         votes, edges = 1 + voters[:, 5] // 65536, np.clip(voters[:, :4], 0, [16 * width, 16 * height] * 2)
         final.append([*(votes @ edges // votes.sum()).tolist(), *box[4:]])
     return [box for box in final if area(box) > 0]

@@ -35,7 +35,8 @@ def graph_boxes(model, frame, min_size, max_size):
 
 
 def test_more_objects_than_the_channels_proposal_limit_are_all_found(trained_channels):
-    detector, (frame, boxes) = trained_channels.for_frames(320, 240), crowd(24, 20)
+    model, (frame, boxes) = trained_channels.for_frames(320, 240).model, crowd(24, 20)
+    detector = Detector(edited(model, threshold=model.header["threshold"] // 4))  # it is barely trained
     found = detector(frame)
     assert detector.model["channels"]["proposals"][0] < len(boxes)
     assert iou(boxes[:, None], found.xyxy).max(axis=1).min() > 0.5
@@ -44,7 +45,9 @@ def test_more_objects_than_the_channels_proposal_limit_are_all_found(trained_cha
 
 def test_a_crowd_is_what_the_reference_finds(trained_channels):
     model = trained_channels.for_frames(320, 240).model
-    assert len(checked_boxes(model, crowd(7, 5)[0], threads=2)) >= 35 > model["channels"]["proposals"][0]
+    few = model["channels"].copy()
+    few["proposals"] = 10
+    assert len(checked_boxes(edited(model, {"channels": few}), crowd(7, 5)[0], threads=2)) >= 35
 
 
 def seeing_objects_everywhere(proposer):

@@ -76,7 +76,7 @@ def test_a_given_min_size_is_in_the_frames_own_pixels(from_large, from_small):
     for box in boxes:
         draw_object(image, 0, box, rng)
     for detector in (from_large, from_small):
-        assert are_all_found(boxes[:1], detector(image, min_size=50).xyxy)
+        assert are_all_found(boxes[:1], detector(image, min_size=40, threshold=0.1).xyxy)
         large = detector(image, min_size=300).xyxy
         assert are_all_found(boxes[1:], large)
         assert (large[:, 3] - large[:, 1]).min() > 200

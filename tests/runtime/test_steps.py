@@ -88,7 +88,7 @@ def checked_boxes(model, frame, min_size=0, threads=1, max_size=0):
     assert [list(box) if box[5] else None for box in workspace.judged.tolist()] == judged
 
     scanner.work()
-    final = reference.suppressed(model.header, list(filter(None, judged)), *frame.shape[1::-1])
+    final = reference.suppressed(model, list(filter(None, judged)), *frame.shape[1::-1])
     assert list(map(list, scanner.boxes().tolist())) == final
     return final
 

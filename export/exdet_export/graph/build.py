@@ -87,7 +87,7 @@ def _final_rows(frame: Tensor, part: Model, plan: Plan, search: Search) -> Tenso
         proposals = propose_by_channels(cutter, part, plan)
     else:
         proposals = propose_by_cascade(pyramid, part, plan)
-    return final_boxes(judge(proposals, cutter, part), part.header, search)
+    return final_boxes(judge(proposals, cutter, part, search), part, search)
 
 
 def _output(name: str, value: Tensor, shape: list[int | str]) -> onnx.ValueInfoProto:

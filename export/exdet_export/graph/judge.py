@@ -9,6 +9,7 @@ from exdet_export.graph.control import in_batches
 from exdet_export.graph.descriptor.describe import describe
 from exdet_export.graph.descriptor.patch import Cutter
 from exdet_export.graph.exemplars import run_stages
+from exdet_export.graph.plan import Search
 from exdet_export.graph.tensor import Tensor, arange, columns, concat
 
 SCORE, CONFIDENCE, CLASS = range(4, 7)  # of a judged row, after its edges
@@ -17,7 +18,7 @@ _PLACE, _PRIORS = 4, 5
 _BATCH = 64
 
 
-def judge(proposals: Tensor, cutter: Cutter, model: Model) -> Tensor:
+def judge(proposals: Tensor, cutter: Cutter, model: Model, search: Search) -> Tensor:
     """The int64 judged rows of the proposals that no stage rejects, in the same order."""
     header, classes = model.header, model.header["classes"]
     first_score = _PRIORS + classes
@@ -34,11 +35,18 @@ def judge(proposals: Tensor, cutter: Cutter, model: Model) -> Tensor:
         return rows[:, _PRIORS:first_score] + rows[:, first_score:]
 
     def best(rows: Tensor) -> Tensor:
-        return by_class(rows).max(1).clip(-SCORE_LIMIT, SCORE_LIMIT - 1)
+        score = by_class(rows).max(1).clip(-SCORE_LIMIT, SCORE_LIMIT - 1)
+        return score.clip(-SCORE_LIMIT, ceiling(rows)) if len(model["stage_limit"]) else score
+
+    def ceiling(rows: Tensor) -> Tensor:
+        highest = rows[:, _PRIORS:first_score].max(1) + int(model["stage_limit"][0])
+        return highest.clip(-SCORE_LIMIT, SCORE_LIMIT - 1)
 
     own_scores = proposals[:, 5:] if len(model["channels"]) else proposals.take([4] * classes, axis=1)
     priors = (own_scores * header["proposal_weight"]) >> PROPOSAL_WEIGHT_SHIFT
     rows = concat([proposals[:, :4], columns(arange(proposals.size())), priors], axis=1)
+    if len(model["stage_limit"]):
+        rows = rows.keep(_confidence(ceiling(rows), model) >= search.least_confidence)
     rows = in_batches(lambda batch: one_pass(batch, False), rows, _BATCH, empty)
     promising = best(rows) >= header["rescore_from"]
     rescored = in_batches(lambda batch: one_pass(batch, True), rows.keep(promising), _BATCH, empty)

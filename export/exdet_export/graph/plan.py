@@ -1,10 +1,12 @@
 """What a graph searches, and the runtime's own plan for that."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from exdet.frames import as_frame
+from exdet.layout import CONFIDENCE_UNITS
 from exdet.model import Model
 from exdet.scanner import Scanner
 from exdet.workspace import Workspace
@@ -19,6 +21,10 @@ class Search:
     min_size: int | None  # None leaves each part of the model its default
     max_size: int | None
     threshold: float
+
+    @property
+    def least_confidence(self) -> int:
+        return math.ceil(self.threshold * CONFIDENCE_UNITS)
 
 
 class Plan:

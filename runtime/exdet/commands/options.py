@@ -8,7 +8,9 @@ from exdet.images import SIZE_LIMITS, is_too_large
 
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="an .exd file, or a built-in model: person, face or car")
+    parser.add_argument(
+        "model", metavar="MODEL", help="an .exd file, or a built-in model: person, pedestrian, face or car"
+    )
 
 
 def add_search_options(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,7 @@ from exdet.kernels.descriptor.describe import describe, grid_bytes
 from exdet.kernels.exemplars import nearest_exemplar, run_stages
 from exdet.kernels.language import Bytes, as_type, kernel, local
 from exdet.kernels.patch import cut_patch, pose_of
-from exdet.kernels.records import BOX_BIASES, BOX_WEIGHTS, CONFIDENCE, Box, Header, Proposal, header_of, section
+from exdet.kernels.records import BOX_BIASES, BOX_WEIGHTS, CONFIDENCE, Box, Header, Plan, Proposal, header_of, section
 from exdet.kernels.vectors import cast, fill, load, total
 from exdet.layout import EVEN_ODDS, KNOT_SHIFT, PROPOSAL_WEIGHT_SHIFT, SCORE_LIMIT, SHARE_SHIFT
 from exdet.rules import BOX_REACH, MAX_BOX_DELTA
@@ -42,6 +42,11 @@ def _regress_box(model: Bytes, descriptor: Bytes, mirrored: bool, box: Box) -> N
 
 
 @kernel
+def _limited(score: int) -> int:
+    return min(max(score, -SCORE_LIMIT), SCORE_LIMIT - 1)
+
+
+@kernel
 def _confidence(model: Bytes, score: int) -> int:
     knots = as_type(section(model, CONFIDENCE), np.int32) + ((score + SCORE_LIMIT) >> KNOT_SHIFT)
     return knots[0] + ((knots[1] - knots[0]) * (score & ((1 << KNOT_SHIFT) - 1)) >> KNOT_SHIFT)
@@ -55,10 +60,11 @@ def _prior(header: Header, space: Bytes, proposal: Proposal, class_id: int) -> i
 
 
 @kernel
-def judge(model: Bytes, space: Bytes, pyramid: Bytes, proposal: Proposal, box: Box, scratch: Bytes) -> None:
+def judge(model: Bytes, space: Bytes, plan: Plan, proposal: Proposal, box: Box, scratch: Bytes) -> None:
     """Fill `box` with the detection that a proposal becomes, or give it confidence 0.
 
     A promising one is scored again, through its regressed box and perhaps mirrored, and gets the mean of the two.
+    One that could not reach the threshold, even if the stages added all that they may, is not looked at.
     """
     header, room, pose = header_of(model), grid_bytes(model), local(POSE, 1)[0]
     exemplar_distances = as_type(scratch + 3 * room, np.int32)
@@ -66,10 +72,13 @@ def judge(model: Bytes, space: Bytes, pyramid: Bytes, proposal: Proposal, box: B
     means = scores + header.classes
     box.left, box.top, box.right, box.bottom = proposal.left, proposal.top, proposal.right, proposal.bottom
     box.score = box.confidence = box.class_id = box.exemplar_id = 0
+    ceiling = _limited((np.int64(proposal.score) * header.proposal_weight >> PROPOSAL_WEIGHT_SHIFT) + plan.stage_limit)
+    if _confidence(model, ceiling) < plan.least_confidence:
+        return
     for again in range(2):
         mirrored = again & header.rescore_mirrored > 0
         pose_of(header, box, mirrored, pose)
-        cut_patch(header, pyramid, pose, scratch + room, scratch)
+        cut_patch(header, space + plan.pyramid_at, pose, scratch + room, scratch)
         descriptor = describe(model, scratch, scratch + room)
         if not run_stages(model, descriptor, exemplar_distances, scores, means + header.classes):
             return
@@ -80,7 +89,7 @@ def judge(model: Bytes, space: Bytes, pyramid: Bytes, proposal: Proposal, box: B
             score = means[class_id] + _prior(header, space, proposal, class_id)
             if score > best:
                 best, box.class_id = score, class_id
-        box.score = min(max(best, -SCORE_LIMIT), SCORE_LIMIT - 1)
+        box.score = min(_limited(best), ceiling)
         if box.score < header.rescore_from:
             break
     box.confidence = _confidence(model, box.score)

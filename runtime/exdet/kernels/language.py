@@ -151,7 +151,7 @@ def named_type(argument: Any) -> Any:
 @primitive(lambda pointer, item: Pointer(named_type(item)))
 def as_type(call: Call, pointer: Any, item: Any) -> Any:
     """The same address with another item type."""
-    return pointer
+    return call.builder.bitcast(pointer, call.ir_type(call.result))
 
 
 @primitive(lambda pointer: types.int64)

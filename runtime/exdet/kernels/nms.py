@@ -7,7 +7,7 @@ from exdet.kernels.language import Bytes, as_type, kernel, local, quotient
 from exdet.kernels.ranking import area, edges, intersection, iou_exceeds, make_heap, pop_greatest
 from exdet.kernels.records import Box, Boxes, Header, Plan, Request
 from exdet.layout import SHARE_SHIFT
-from exdet.rules import SAME_BOX_IOU, VOTE_SHIFT
+from exdet.rules import NEVER_REACHED, SAME_BOX_IOU, VOTE_SHIFT
 
 
 @kernel
@@ -23,7 +23,7 @@ def _is_duplicate(header: Header, box: Box, better: Box) -> bool:
 
 
 @kernel
-def _mean(weighted: int, votes: int) -> int:
+def mean(weighted: int, votes: int) -> int:
     """`weighted // votes`, in two steps that each fit 32 bits; `weighted` is positive and `votes` under 2**22."""
     high = quotient(weighted >> 10, votes)
     return (high << 10) + quotient(weighted - (high * votes << 10), votes)
@@ -44,17 +44,16 @@ def _average(box: Box, judged: Boxes, count: int, request: Request) -> None:
             sums[2] += vote * min(max(other.right, 0), width)
             sums[3] += vote * min(max(other.bottom, 0), height)
             votes += vote
-    box.left, box.top = _mean(sums[0], votes), _mean(sums[1], votes)
-    box.right, box.bottom = _mean(sums[2], votes), _mean(sums[3], votes)
+    box.left, box.top = mean(sums[0], votes), mean(sums[1], votes)
+    box.right, box.bottom = mean(sums[2], votes), mean(sums[3], votes)
 
 
 @kernel
 def suppress(header: Header, request: Request, space: Bytes, plan: Plan) -> None:
     judged, boxes = as_type(space + plan.judged_at, BOX), as_type(space + plan.boxes_at, BOX)
-    threshold = max(request.threshold if request.threshold >= 0 else header.threshold, 1)
     keys, passed = as_type(space + plan.keys_at, np.int64), 0
     for index in range(plan.proposal_count):
-        if judged[index].confidence >= threshold:  # a box only ever gives way to a better one
+        if judged[index].confidence >= plan.least_confidence:  # a box only ever gives way to a better one
             keys[passed] = judged[index].score * MAX_PROPOSALS + (MAX_PROPOSALS - 1 - index)
             passed += 1
     make_heap(keys, passed)
@@ -67,7 +66,10 @@ def suppress(header: Header, request: Request, space: Bytes, plan: Plan) -> None
         else:
             kept += 1
     for index in range(kept):
-        _average(boxes[index], judged, plan.proposal_count, request)
+        if plan.stage_limit == NEVER_REACHED:
+            _average(boxes[index], judged, plan.proposal_count, request)
+        else:  # which others were judged depends on the threshold, and a box must not
+            _average(boxes[index], boxes + index, 1, request)
         if area(edges(boxes[index])) > 0:
             if plan.box_count == MAX_BOXES:  # only doubtful ones may be left out in silence
                 plan.overflows = boxes[index].confidence >= header.threshold

@@ -11,6 +11,7 @@ from exdet.kernels.parts import next_part
 from exdet.kernels.records import (
     CHANNELS,
     CROWD_SCORE,
+    STAGE_LIMIT,
     Request,
     header_of,
     reserve,
@@ -20,10 +21,17 @@ from exdet.kernels.records import (
     within,
 )
 from exdet.kernels.sizes import default_min_size
+from exdet.rules import NEVER_REACHED
 from exdet.workspace import MAX_OCTAVES, PLAN, PLANE, PROPOSAL
 
 _PLAN, _PLANE, _PROPOSAL, _BOX = (record.itemsize for record in (PLAN, PLANE, PROPOSAL, BOX))
-_NEVER = (1 << 31) - 1
+
+
+@kernel
+def _score_or_never(model: Bytes, tag: int) -> int:
+    return as_type(tagged(model, tag), np.int32)[0] if tagged_items(model, tag) else NEVER_REACHED
+
+
 _MAX_WORKSPACE = (1 << 31) - 1  # offsets are int32
 
 
@@ -72,7 +80,8 @@ def _plan_part(model: Bytes, request: Request, space: Bytes, writing: bool) -> i
         proposer_scratch = plan_channels(model, request, space, plan, used, writing)
     else:
         proposer_scratch = plan_cascade(model, request, space, plan, used, writing)
-    plan.crowd_score = as_type(tagged(model, CROWD_SCORE), np.int32)[0] if tagged_items(model, CROWD_SCORE) else _NEVER
+    plan.crowd_score, plan.stage_limit = _score_or_never(model, CROWD_SCORE), _score_or_never(model, STAGE_LIMIT)
+    plan.least_confidence = max(request.threshold if request.threshold >= 0 else header_of(model).threshold, 1)
 
     plan.band_rows = max(32, 1 << plan.octaves)  # a band of the frame then holds whole rows of every plane
     plan.pyramid_at = used[0]

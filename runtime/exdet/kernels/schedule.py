@@ -73,7 +73,7 @@ def _run_task(
         run_channel_task(model, request, space, plan, scratch, step, phase, task)
     elif step == Step.EXEMPLARS.value:
         proposals, judged = as_type(space + plan.proposals_at, PROPOSAL), as_type(space + plan.judged_at, BOX)
-        judge(model, space, pyramid, proposals[task], judged[task], scratch)
+        judge(model, space, plan, proposals[task], judged[task], scratch)
     else:
         suppress(header_of(model), request, space, plan)
 

@@ -27,6 +27,7 @@ from exdet.kernels.records import (
     MEASURES,
     NODES,
     PARTS,
+    STAGE_LIMIT,
     STAGES,
     TAG_BYTES,
     WEIGHTS,
@@ -192,7 +193,8 @@ def _check_tags(model: Bytes, length: int) -> int:
         if tag.tag >= KNOWN_TAGS:
             return Failure.NEWER_MODEL.value
         at, last = after_tagged(model, at), tag.tag
-    if at != length or max(tagged_items(model, FRAME_SIDE), tagged_items(model, CROWD_SCORE)) > 1:
+    singles = max(tagged_items(model, FRAME_SIDE), tagged_items(model, CROWD_SCORE), tagged_items(model, STAGE_LIMIT))
+    if at != length or singles > 1:
         return Failure.INVALID_MODEL.value
     side = as_type(tagged(model, FRAME_SIDE), np.int32)[0] if tagged_items(model, FRAME_SIDE) else 1
     return 0 if within(side, 1, MAX_SIDE) else Failure.INVALID_MODEL.value

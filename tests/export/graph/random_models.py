@@ -194,6 +194,8 @@ def random_model(seed, kind, proposer):
     }
     if seed % 3:
         sections |= {"frame_side": rng.integers(50, 110, 1), "crowd_score": rng.integers(-10, 48, 1)}
+    if seed % 4 == 1:
+        sections["stage_limit"] = rng.integers(0, 400, 1)
     settings |= {
         "descriptor": kind,
         "patch_width": width,

@@ -52,6 +52,6 @@ def test_the_optimiser_learns_another_networks_outputs():
     for factor in rate_factors(np.arange(80), 80, warm_up=5):
         tensors.gradients[-1][:] = tensors.values[-1] - wanted
         tensors.backward(gradients := parameters.zeros())
-        optimiser.step(gradients, factor, map)
+        optimiser.step(gradients, factor)
         tensors.forward()
     assert np.mean((tensors.values[-1] - wanted) ** 2) < 0.2 * first

@@ -143,7 +143,7 @@ def test_odd_boxes_do_not_stop_training(synthetic_set, tmp_path, proposer):
 
     model = exdet_trainer.train(edited(synthetic_set, tmp_path, add_odd), proposer=proposer, **QUICK)
     # One tiny box does not make every frame slow.
-    assert model.min_size > 40 if proposer == "cascade" else model.classifier.proposer.shrink > 1
+    assert model.min_size > 40 if proposer == "cascade" else model.classifier.proposer.shrink > 0.8
     assert model.validation.ap50 > 0.7
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from exdet.detector import Detector, load
 from exdet.errors import ExdetError
-from exdet.layout import ALL_CHANNELS, NEVER_OVER, REGION_BYTES, TREE_LEAVES
+from exdet.layout import ALL_CHANNELS, NEVER_OVER, REGION_BYTES, SCORE_UNITS, TREE_LEAVES
 from exdet.model import Model
 from exdet_export.classifier import Branch, Measure, Stage, Weak
 from exdet_export.editing import edited, joined, with_stages_added
@@ -26,6 +26,7 @@ from exdet_trainer.options.settings import Settings
 from exdet_trainer.report import save_report
 from exdet_trainer.workers import workers
 
+RAISED_LIMIT = 6  # log-odds that the stages may add, once they have to lift what the learned channels doubt
 MOST_AT_ONCE, MOST_IN_ALL = 40, 200  # corrections, in each part of a model
 MANY_MISTAKES = 0.2  # as a share of the labelled objects
 _CAVEAT = "It learned from these photos, so `exdet eval` on others is the real test."
@@ -139,6 +140,8 @@ def _adapted(
     added: list[Stage] = []
     for correction in corrections:
         added += _stages_of(correction, part.header["stages"] + len(added), observations, dataset)
+    if any(stage.origin.get("corrects") == "miss" for stage in added):
+        part = edited(part, {"stage_limit": np.maximum(part["stage_limit"], RAISED_LIMIT * SCORE_UNITS)})
     record, training = {"photos": len(rows), "corrections": earlier + len(corrections)}, part.about["training"]
     training = {**training, "adapted": record, "fingerprints": fingerprints(dataset.photos, training)}
     return edited(with_stages_added(part, added), about={"training": training})

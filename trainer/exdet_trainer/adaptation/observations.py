@@ -87,6 +87,7 @@ def _copy(photo: Photo, pixels: np.ndarray, rng: np.random.Generator | None) -> 
 def _passes(model: Model, photo: Photo) -> list[Model]:
     """Copies that stop after each pass. Their sizes are fixed, or they would follow a zoom and so undo it."""
     fixed = Detector(model).for_frames(photo.width, photo.height).model
+    fixed = edited(fixed, {"stage_limit": np.full_like(model["stage_limit"], SCORE_LIMIT)})  # it would hide scores
     if model.header["rescore_from"] >= SCORE_LIMIT:
         return [fixed]
     return [edited(fixed, rescore_from=SCORE_LIMIT), edited(fixed, rescore_from=-SCORE_LIMIT)]

@@ -25,6 +25,7 @@ DECODED_ENLARGED = 1.3  # decoding at a reduced size is so much faster that it i
 MOSAIC_CROPS = 0.3  # the share of a mosaic's tiles that hold one
 LEAST_AREA = 60_000
 MAX_IMAGE_AREA = 6_000_000  # a larger picture is used a part at a time
+MAX_IMAGE_BOXES = 300  # and so is a crowded one, since every proposal is compared with every box
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,9 @@ class Sampler:
     def area_for(self, objects: float) -> float:
         """The area of an epoch that holds about this many objects."""
         counts = [
-            (~self.photos[i].ignore).sum() * (MOSAIC_CROPS * MOSAIC_SIDE**2 if self._is_tile(self.photos[i]) else 1)
+            (~self.photos[i].ignore).sum()
+            * _share_used(self.photos[i])
+            * (MOSAIC_CROPS * MOSAIC_SIDE**2 if self._is_tile(self.photos[i]) else 1)
             for i in self._labelled
         ]
         return sum(map(self._area, self._labelled)) * (2 if self._alone else 1) * objects / max(sum(counts), 1)
@@ -91,7 +94,7 @@ class Sampler:
         photo = self.photos[index]
         tiles = MOSAIC_SIDE if self._is_tile(photo) else 1
         zoom = tiles / self.shrink(photo) if len(photo.boxes) else self._background_zoom(photo, 0.5)
-        return max(min(photo.width * photo.height * zoom**2, MAX_IMAGE_AREA), LEAST_AREA)
+        return max(min(photo.width * photo.height * zoom**2 * _share_used(photo), MAX_IMAGE_AREA), LEAST_AREA)
 
     def _background_zoom(self, photo: Photo, chance: float) -> float:
         """A background is safe at any scale, and holds more windows at a finer one."""
@@ -115,7 +118,7 @@ class Sampler:
             # Seen from close by, an object's own parts become the hardest negatives.
             closer = rng.uniform(1, CLOSEST) if varied and len(photo.boxes) and rng.random() < CLOSE else 1
             closer = min(closer, max(MOST_ENLARGED / zoom, 1))
-            area = min(photo.width * photo.height * zoom**2, MAX_IMAGE_AREA)
+            area = min(photo.width * photo.height * zoom**2 * _share_used(photo), MAX_IMAGE_AREA)
             image = random_crop(self.plain(spec.photo, zoom * closer), CROP_ROOM * area, rng)
         if not varied:
             return image
@@ -171,6 +174,10 @@ class Sampler:
         pixels = self.plain(index, max(min(zoom, 4 * least), least * 1.01)).pixels
         top, left = rng.integers(pixels.shape[0] - height + 1), rng.integers(pixels.shape[1] - width + 1)
         return pixels[top : top + height, left : left + width]
+
+
+def _share_used(photo: Photo) -> float:
+    return MAX_IMAGE_BOXES / max(len(photo.boxes), MAX_IMAGE_BOXES)
 
 
 def _resized(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from exdet_trainer.augment.image import LabelledImage
-from exdet_trainer.geometry import around, centres, sizes
+from exdet_trainer.geometry import around, centres, intersection, sizes
 
 OCCLUDED = 0.25  # the share of objects with something in front
 BLURRED, EXPOSED, NOISY, GREY = 0.15, 0.5, 0.12, 0.1  # shares of the images; most stay near what the camera gave
@@ -28,7 +28,10 @@ def random_crop(image: LabelledImage, area: float, rng: np.random.Generator) -> 
     size = (whole * np.sqrt(area / whole.prod())).astype(int) + 1
     point = centres(rng.choice(image.boxes)) if len(image.boxes) else rng.random(2) * whole
     corner = np.clip(point - size * rng.uniform(0.4, 0.6, 2), 0, whole - size)
-    return _cropped(image, np.r_[corner, corner + size])
+    edges = np.r_[corner, corner + size]
+    shown = intersection(image.boxes, edges) > 0
+    labels = {name: getattr(image, name)[shown] for name in ("boxes", "class_ids", "ignore", "origins")}
+    return _cropped(replace(image, **labels), edges)
 
 
 def occlude(image: LabelledImage, rng: np.random.Generator) -> None:

@@ -21,13 +21,14 @@ from exdet_trainer.data import Photo
 from exdet_trainer.design.shapes import Design
 from exdet_trainer.geometry import sizes
 from exdet_trainer.mining.pool import SamplePool
-from exdet_trainer.mining.proposer import Proposals
+from exdet_trainer.mining.proposer import Judging, Proposals
 from exdet_trainer.options.settings import Settings
 
 STAGES = (4, 16, 64)  # after each epoch of mining, at effort 1; a thorough run repeats the last
 NEGATIVES = 8000  # mined for each window in a full epoch
 TIGHTENING_SHARE = 0.4  # of an epoch
 WEIGHT, PROPOSAL_IOU = 0.9, 0.75  # as in `StumpCascades`
+CALIBRATION = 0.8, -1.5
 SECONDS_PER_STUMP = 4e-3
 _CHECKPOINT_NAMES = {"stumps": "stumps", "floors": "reject_below", "zeros": "even_odds"}  # in the file, and here
 
@@ -36,7 +37,7 @@ class CascadeProposer:
     rounds, base_terms, tiles_crops = 1, "", True
 
     def __init__(self, design: Design, settings: Settings) -> None:
-        self.rounds_done = 0
+        self.rounds_done, self.judging = 0, Judging(design.patch, settings.effort, 1, False, CALIBRATION)
         self._design, self._recall = design, settings.focus_recall
         windows = [window_for(anchor, settings.cells or OBJECT_CELLS) for anchor in design.anchors]
         self._shrink = design.shrink(min(window.min_size for window in windows), min(map(most_shrink, windows)))
@@ -62,6 +63,9 @@ class CascadeProposer:
     def summary(self) -> str:
         shapes = (f"{w.aspect:.2f}:1 from {w.min_size * self._shrink:.0f} px tall" for w in self._windows)
         return f"stump cascade, shapes: {', '.join(shapes)}"
+
+    def megabytes(self) -> float:
+        return 0
 
     def round_seconds(self, epoch_area: float) -> float:
         stumps = STUMPS_PER_STAGE * sum(self._stages) * len(self._windows)
@@ -111,6 +115,9 @@ class CascadeProposer:
             for by_image in self._mine(stream, rng, TIGHTENING_SHARE)
         )
         self._use(list(map(with_early_rejection, self.model.cascades, cells)))
+
+    def background_scores(self) -> np.ndarray:
+        return np.empty(0)
 
     def state(self) -> dict[str, np.ndarray]:
         return {

@@ -16,6 +16,8 @@ LEAST_VISIBLE = 0.4  # an object that a tile's edge cuts to less is ignored
 LEAST_SIDE = 2.0
 SPARE_RESOLUTION = 1.3  # photos are kept this much larger than the model sees them, for zooming in
 DEGRADED = 0.1  # the share of pictures that are blurred; as many are dark, grey or noisy
+FALSE_COLOURED = 0.03  # the share that look like a thermal camera's; as many have lurid colours
+PALETTES, LURID = (cv2.COLORMAP_INFERNO, cv2.COLORMAP_JET, cv2.COLORMAP_HOT), 3
 LOG_SPREADS, HUE_SPREAD, TINT_SPREAD = (0.2, 0.15, 0.3), 0.1, 4  # of gain, contrast and saturation; radians; levels
 _NOISE_PERIOD = 4099  # repeating it is far cheaper than fresh noise; a prime keeps it off any grid
 _TO_YCBCR = np.array([[0.114, 0.587, 0.299], [0.5, -0.331, -0.169], [-0.081, -0.419, 0.5]])
@@ -51,7 +53,7 @@ class Variation:
     stretch: float = 0.12
     mosaic: float = 0.5  # the share of pictures with four photos
     mosaic_zoom: float = 0.8
-    tilt: float = 0
+    tilt: float = 0  # a standard deviation, in radians
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,6 +141,9 @@ def fill_inputs(inputs: np.ndarray, image: np.ndarray, mixing: np.ndarray = _TO_
 def fill_varied_inputs(inputs: np.ndarray, image: np.ndarray, rng: np.random.Generator) -> None:
     """As if from another camera, in another light."""
     is_blurred, is_dark, is_grey, is_noisy = rng.random(4) < DEGRADED
+    is_false, is_lurid = rng.random(2) < FALSE_COLOURED
+    if is_false:
+        image = cv2.applyColorMap(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), PALETTES[rng.integers(len(PALETTES))])
     if is_blurred:
         image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.5, 1.2))
     if is_noisy:
@@ -146,6 +151,7 @@ def fill_varied_inputs(inputs: np.ndarray, image: np.ndarray, rng: np.random.Gen
         image = cv2.add(image, noise, dtype=cv2.CV_8U)
     gain, contrast, saturation = np.exp(rng.normal(0, LOG_SPREADS))
     gain *= rng.uniform(0.25, 0.7) if is_dark else 1
+    saturation *= LURID if is_lurid else 1
     hue, tint = rng.normal(0, HUE_SPREAD), rng.normal(0, TINT_SPREAD, 2)
     cos, sin = np.array([np.cos(hue), np.sin(hue)]) * (0 if is_grey else gain * saturation)
     mixing = np.array([[gain * contrast, 0, 0], [0, cos, -sin], [0, sin, cos]]) @ _TO_INPUT[:, :3]

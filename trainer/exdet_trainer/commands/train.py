@@ -49,11 +49,12 @@ def _add_tuning_arguments(parser: argparse.ArgumentParser) -> None:
     add("--aspects", type=float, nargs="+", metavar="W/H", help="the shapes to scan, as width over height")
     add("--mirror", action=argparse.BooleanOptionalAction, help="learn from mirrored copies")
     add("--turn", action=argparse.BooleanOptionalAction, help="learn from copies rotated by quarter turns")
+    add("--tilt", type=float, metavar="DEGREES", help="learn from copies tilted by about this much (default: 0)")
     add("--exemplars", type=int, metavar="N", help="the number of exemplars")
 
     add = parser.add_argument_group("lower these for a faster model").add_argument
     add(
-        "--resolution", type=float, metavar="PX", help="learned channels see about PX by PX pixels (usually 224 to 384)"
+        "--resolution", type=float, metavar="PX", help="learned channels see about PX by PX pixels (usually 224 to 352)"
     )
     add("--cells", type=float, metavar="N", help="an object's area in the cascade's cells (default: 52)")
     add("--focus-recall", type=float, metavar="SHARE", help="the share of objects to be proposed (default: 0.97)")

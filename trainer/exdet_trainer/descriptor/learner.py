@@ -68,7 +68,7 @@ class Learner:
                 self._optimiser.adjust(measure(self._parameters.network, self._passes(measured), rng))
             parts = map_(partial(self._gradients, model, pool, drawn, rngs, step), range(PARTS))
             of_layers, of_head = (np.sum(each, axis=0) for each in zip(*parts, strict=True))
-            self._optimiser.step(of_layers, factor, map)
+            self._optimiser.step(of_layers, factor)
             head[:-1] *= 1 - factor * HEAD_RATE * HEAD_DECAY
             head -= factor * HEAD_RATE * adam_direction(of_head, mean, square, self._optimiser.steps)
             tick()

@@ -42,7 +42,8 @@ class Anchor:
 @dataclass(frozen=True)
 class Design:
     anchors: list[Anchor]
-    patch: Patch
+    patch: Patch  # fine enough to tell the classes apart unaided
+    plain_patch: Patch  # for a proposer that tells them apart too
     nms_iou: float
     nms_containment: float
     frame_side: int  # the root of the area of the frames that the anchors' sizes suit; 0 if they hold in any
@@ -76,8 +77,9 @@ def design_for(photos: Sequence[Photo], min_size: float | None = None, aspects: 
             own = own if len(own) >= FEWEST_HEIGHTS else heights[member]
             least = float(np.quantile(own, SMALLEST_QUANTILE, method="higher"))
             anchors.append(Anchor(math.exp(centre), least if min_size is None else min_size, group))
-    patch = _patch(math.exp(np.median(shapes)), len(set(class_ids.tolist())))
-    return Design(anchors, patch, *_nms_limits(photos), 0 if min_size or are_crops(photos) else _frame_side(photos))
+    aspect, detail = math.exp(np.median(shapes)), 1 if len(set(class_ids.tolist())) <= FEW_CLASSES else 2
+    patches = _patch(aspect, detail * PATCH_PIXELS), _patch(aspect, PATCH_PIXELS)
+    return Design(anchors, *patches, *_nms_limits(photos), 0 if min_size or are_crops(photos) else _frame_side(photos))
 
 
 def _frame_side(photos: Sequence[Photo]) -> int:
@@ -116,9 +118,7 @@ def _clustered(shapes: np.ndarray, most: int) -> np.ndarray:
     return centres
 
 
-def _patch(aspect: float, classes: int) -> Patch:
-    """Telling classes apart takes finer detail than telling objects from background."""
-    pixels = PATCH_PIXELS * (1 if classes <= FEW_CLASSES else 2)
+def _patch(aspect: float, pixels: int) -> Patch:
     shape = min(max(aspect**PATCH_ASPECT_POWER, 1 / MAX_PATCH_ASPECT), MAX_PATCH_ASPECT)
     width, height = (max(8 * round(math.sqrt(pixels * ratio) / 8), 16) for ratio in (shape, 1 / shape))
     margins = (max(round(side * (1 - OBJECT_SHARE) / 2), 2) for side in (width, height))

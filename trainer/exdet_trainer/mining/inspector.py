@@ -18,7 +18,7 @@ def run_until(step: Step, model: Model, pixels: np.ndarray) -> Workspace:
     """The calling thread's workspace after that step. The thread's next call overwrites it."""
     if not hasattr(_THREAD, "scanner"):
         _THREAD.scanner = Scanner()
-    _THREAD.scanner.begin(model, as_frame(pixels, "bgr"))
+    _THREAD.scanner.begin(model, as_frame(pixels, "bgr"), threshold=0)
     _THREAD.scanner.work(step)
     return Workspace(_THREAD.scanner.space)
 

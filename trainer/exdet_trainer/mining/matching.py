@@ -12,6 +12,7 @@ LEAST_VISIBLE = 0.7  # of an object cut by the image's edge
 SIZE_SLACK = 0.8  # an object down to this share of the least size searched should still be found
 IGNORED_INSIDE, IGNORED_IOU = 0.5, 0.25  # a box that lies this far on a label that does not count is not background
 PART_INSIDE = 0.7
+PAIRS_AT_ONCE = 1 << 19  # bounds the memory where boxes cluster
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +31,13 @@ def targets_of(image: LabelledImage, min_size: float) -> np.ndarray:
 
 
 def match(boxes: np.ndarray, image: LabelledImage, is_target: np.ndarray) -> Match:
+    parts = np.array_split(boxes, len(boxes) * len(image.boxes) // PAIRS_AT_ONCE + 1)
+    return Match(*map(np.concatenate, zip(*(_matched(part, image, is_target) for part in parts), strict=True)))
+
+
+def _matched(boxes: np.ndarray, image: LabelledImage, is_target: np.ndarray) -> tuple[np.ndarray, ...]:
     ious, inside = iou(boxes[:, None], image.boxes), intersection(boxes[:, None], image.boxes) / areas(boxes)[:, None]
     with_targets = np.c_[ious * is_target, np.zeros(len(boxes))]
     is_ignored = (((inside > IGNORED_INSIDE) | (ious > IGNORED_IOU)) & ~is_target).any(axis=1)
     is_part = ((inside > PART_INSIDE) & is_target).any(axis=1)
-    return Match(with_targets.argmax(axis=1), with_targets.max(axis=1), is_ignored, is_part)
+    return with_targets.argmax(axis=1), with_targets.max(axis=1), is_ignored, is_part

@@ -26,7 +26,7 @@ def mine_epoch(proposer: Proposer, stream: ImageStream, buffer: np.ndarray, rng:
     return joined(stream.epoch(partial(mine_image, proposer), HARD_NEGATIVES, rng), buffer)
 
 
-def mine_held_out(
+def mine_unvaried(
     proposer: Proposer, stream: ImageStream, photos: Sequence[Photo], rng: np.random.Generator
 ) -> SamplePool:
     """From these photos, at the stream's scale but not augmented."""

@@ -40,6 +40,12 @@ class SamplePool:
     def descriptors(self, model: Model, samples: np.ndarray) -> np.ndarray:
         return describe(model, self.patches(model, samples))
 
+    def clutter(self, recall: float) -> float:
+        """The hard negatives an image that the proposer ranks above the last of this share of the objects."""
+        found = np.sort(best_per_object(self.positives, self.positives["log_odds"]))[::-1]
+        least = np.r_[found, np.full(len(self.objects) + 1, -np.inf)][int(recall * len(self.objects))]
+        return float((self.hard_negatives["log_odds"] >= least).sum() / max(self.images, 1))
+
 
 def in_batches(samples: np.ndarray) -> list[np.ndarray]:
     return np.array_split(samples, len(samples) // _PER_TASK + 1)

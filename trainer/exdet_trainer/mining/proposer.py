@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from exdet_export.classifier import ProposerModel
+from exdet_export.classifier import Patch, ProposerModel
 from exdet_trainer.augment.stream import ImageStream
 from exdet_trainer.data import Photo
 from exdet_trainer.mining.pool import SamplePool
@@ -22,7 +22,19 @@ class Proposals:
     positions: int  # how many boxes were scored; 0 if the image was too small to search, and so has no pyramid
 
 
+@dataclass(frozen=True)
+class Judging:
+    """What a proposer needs of the descriptor and the exemplar stages."""
+
+    patch: Patch
+    effort: float  # for learning them
+    weight: float  # of their log-odds in the final score
+    is_second_opinion: bool  # whether its own scores and boxes are already good
+    calibration: tuple[float, float]  # the usual slope and intercept, from that score to the log-odds of being right
+
+
 class Proposer(Protocol):
+    judging: Judging
     rounds: int  # of learning, each followed by a checkpoint
     rounds_done: int
     base_terms: str  # what it started from, and on what terms; empty if from nothing
@@ -42,6 +54,9 @@ class Proposer(Protocol):
     def summary(self) -> str:
         """What it searches for, in the photos' pixels."""
 
+    def megabytes(self) -> float:
+        """What it keeps while it learns."""
+
     def round_seconds(self, epoch_area: float) -> float:
         """Roughly what a round takes on one core, and reports to the stream's progress."""
 
@@ -54,6 +69,9 @@ class Proposer(Protocol):
         self, stream: ImageStream, mined: SamplePool, held_out: SamplePool, rng: np.random.Generator
     ) -> ProposerModel:
         """After the last mining: in the photos' pixels, and proposing as little as loses few objects."""
+
+    def background_scores(self) -> np.ndarray:
+        """Its highest score in each of some unrelated scenes, if it knows any."""
 
     def state(self) -> dict[str, np.ndarray]:
         """All that its rounds found, for a checkpoint."""

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exdet.parallel import Map
 from exdet_trainer.network.parameters import Parameters
 from exdet_trainer.network.statistics import Statistics, grouped
 
@@ -53,7 +52,7 @@ class Optimiser:
             sizes = self._rates[index] * spread.reshape(len(whitening), 1, -1)
             self._preconditioners[index] = _Preconditioner(seen, whitening, sizes)
 
-    def step(self, gradients: np.ndarray, factor: float, map_: Map) -> None:
+    def step(self, gradients: np.ndarray, factor: float) -> None:
         """`factor` is the share of the full rates."""
         self.steps += 1
         by_layer, network = self.parameters.viewed(gradients), self.parameters.network
@@ -128,7 +127,7 @@ def _orthogonalised(groups: np.ndarray) -> np.ndarray:
     """With even singular values, and columns of about unit length, by Newton-Schulz steps on the Gram matrix."""
     if groups.shape[2] == 1:
         return groups / np.sqrt(_dot(groups, groups) + 1e-30)
-    matrix = groups[0]
+    matrix = groups[0] / (np.abs(groups).max() + 1e-30)  # or the fourth powers below may leave float32's range
     is_tall = matrix.shape[0] >= matrix.shape[1]
     gram = matrix.T @ matrix if is_tall else matrix @ matrix.T
     size = np.linalg.norm(gram) + 1e-30

@@ -12,11 +12,14 @@ class Tensors:
     """`values[i]` and `gradients[i]` are tensor i, as (count, rows, columns, channels).
 
     Fill `values[0]` and run `forward`; then set the outputs' `gradients` and run `backward`.
-    The first `frozen` layers do not learn.
+    The first `frozen` layers do not learn. The first `skipped` do not even run: fill `values[skipped]` instead.
     """
 
-    def __init__(self, parameters: Parameters, count: int, height: int, width: int, frozen: int = 0) -> None:
-        layers, self._parameters, self._frozen = parameters.layers, parameters, frozen
+    def __init__(
+        self, parameters: Parameters, count: int, height: int, width: int, frozen: int = 0, skipped: int = 0
+    ) -> None:
+        layers, self._parameters = parameters.layers, parameters
+        self._frozen, self._skipped = max(frozen, skipped), skipped
         self._borders, self._strides = borders(layers), strides(layers)
         self._shapes = [
             (count, rows + 2 * border, columns + 2 * border, depth)
@@ -35,7 +38,8 @@ class Tensors:
         self._table = np.concatenate(self._tables).astype(np.int32)
 
     def forward(self) -> None:
-        kernels().run_forward(self._records, len(self._records), self._table, self._parameters.flat, self._values)
+        running = self._records[self._skipped :]
+        kernels().run_forward(running, len(running), self._table, self._parameters.flat, self._values)
 
     def backward(self, of_parameters: np.ndarray) -> None:
         """Add the parameters' gradients to a flat array."""

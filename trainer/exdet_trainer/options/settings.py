@@ -23,6 +23,7 @@ class Settings(Method):
     aspects: tuple[float, ...] = ()  # window shapes, as width over height
     mirror: bool | None = None  # whether mirrored photos are valid examples
     turn: bool | None = None  # whether photos turned by quarters are
+    tilt: float | None = None  # the usual angle, in degrees, by which the learned channels see photos tilted
     cells: float | None = None  # an object's area in the focus of attention; fewer scan faster
     focus_recall: float = (
         FOCUS_RECALL  # the share of held-out objects that it should pass on; less means fewer proposals
@@ -41,6 +42,7 @@ class Settings(Method):
             "effort": (0.01, 100),
             "min_size": (4, 8192),
             "resolution": (64, 2048),
+            "tilt": (0, 45),
             "cells": (12, 200),
             "focus_recall": (0.5, 1),
             "exemplars": (1, 1000),
@@ -76,7 +78,7 @@ class Settings(Method):
                 "cells": self.cells,
                 "focus_recall": self.focus_recall != FOCUS_RECALL,
             },
-            "channels": {"resolution": self.resolution},
+            "channels": {"resolution": self.resolution, "tilt": self.tilt},
         }
         implied = {kind: name for kind, options in given.items() for name, value in options.items() if value}
         return implied | ({self.proposer: f"proposer {self.proposer}"} if self.proposer else {})

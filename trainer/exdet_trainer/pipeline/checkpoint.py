@@ -16,11 +16,13 @@ from exdet_trainer.data import Photo
 from exdet_trainer.pipeline.run import Run
 
 VERSION = 2
+_FOR_THE_END = "recall", "false_alarms", "terms"
 
 
 def _identity(run: Run) -> dict[str, object]:
     """What must be the same for a run to continue."""
-    return json.loads(json.dumps({**asdict(run.settings), "data": _digest([*run.photos, *run.held_out])}))
+    settings = {name: value for name, value in asdict(run.settings).items() if name not in _FOR_THE_END}
+    return json.loads(json.dumps({**settings, "data": _digest([*run.photos, *run.held_out])}))
 
 
 def _digest(photos: Sequence[Photo]) -> str:

@@ -16,9 +16,12 @@ from exdet_trainer.options.settings import Settings
 from exdet_trainer.pipeline.run import Run
 
 # The cascade starts from nothing and scans each shape apart, so it has a chance only with many objects of few kinds.
-LEAST_OBJECTS, MOST_CLASSES, MOST_SHAPES = 200, 3, 3
+LEAST_OBJECTS, MOST_CLASSES, MOST_SHAPES = 200, 3, 2  # but each class may have a shape
 MOST_OUT_OF_REACH = 0.1  # the share of objects that may be too small for it
-GOOD_ENOUGH, MARGIN = 0.9, 0.12  # in AP50, after the first rounds: no rival is needed; a rival must lead by this
+# Clutter is the false proposals a photo that it takes to propose this share of the objects, and sets the frame time.
+CLUTTER_RECALL, LITTLE_CLUTTER, MOST_CLUTTER = 0.9, 8, 60
+MANY_OBJECTS = 800  # too many for stumps to learn by heart, so that little clutter on them shows a steady look
+ABOUT_AS_WELL = 0.87  # of the learned channels' AP50; the exemplar stages add more to stumps than to them
 
 
 def symmetry_for(photos: Sequence[Photo], settings: Settings, map_: Map) -> Symmetry:
@@ -39,24 +42,25 @@ def contenders(
     channels = ChannelProposer(photos, classes, design, symmetry, settings)
     if kind == "channels" or cascade.out_of_reach(photos) > MOST_OUT_OF_REACH:
         return [channels]
-    objects = sum(int((~photo.ignore).sum()) for photo in photos)
-    is_steady = objects >= LEAST_OBJECTS and classes <= MOST_CLASSES and len(design.anchors) <= MOST_SHAPES
+    has_few_kinds = classes <= MOST_CLASSES and len(design.anchors) <= max(MOST_SHAPES, classes)
+    is_steady = has_few_kinds and _objects(photos) >= LEAST_OBJECTS
     return [cascade, channels] if is_steady or settings.pretrained is False else [channels]
 
 
 def winner(cascade: Run, channels: Run) -> tuple[Run, str]:
-    """And the reason. Each takes its first rounds, and is measured on the held-out photos."""
-    while cascade.has_rounds_left and not cascade.rounds_done:
-        cascade.learn_round()
-    ours = cascade.located()
-    if ours >= GOOD_ENOUGH:
-        return (
-            cascade,
-            f"keeping the stump cascade, which is smaller and faster: it is already at AP50 {100 * ours:.0f}",
-        )
+    """And the reason. Each proposer takes its first round, and is measured alone."""
+    keeping, leaving = "keeping the stump cascade, which is smaller", "the stump cascade does not suit these objects"
+    cascade.learn_round()
+    clutter = cascade.pool_of(cascade.photos).clutter(CLUTTER_RECALL)  # the held-out photos may be a few odd scenes
+    if clutter <= LITTLE_CLUTTER and _objects(cascade.photos) >= MANY_OBJECTS:
+        return cascade, f"{keeping}: it finds these objects easily"
+    if clutter > MOST_CLUTTER and channels.proposer.base_terms:
+        return channels, f"{leaving}: it proposes too much else"
     channels.learn_round()
-    theirs = channels.located()
+    ours, theirs = cascade.located(), channels.located()
     scores = f"in a short trial it has AP50 {100 * ours:.0f}, and learned channels {100 * theirs:.0f}"
-    if theirs > ours + MARGIN:
-        return channels, f"the stump cascade falls behind on these objects: {scores}"
-    return cascade, f"keeping the stump cascade, which is smaller and faster: {scores}"
+    return (cascade, f"{keeping}: {scores}") if ours >= ABOUT_AS_WELL * theirs else (channels, f"{leaving}: {scores}")
+
+
+def _objects(photos: Sequence[Photo]) -> int:
+    return sum(int((~photo.ignore).sum()) for photo in photos)

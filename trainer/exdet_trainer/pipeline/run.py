@@ -16,8 +16,10 @@ from exdet_trainer.data import Photo
 from exdet_trainer.descriptor.learner import DEEP, SHALLOW, Learner
 from exdet_trainer.design.shapes import Design
 from exdet_trainer.design.symmetry import Symmetry
+from exdet_trainer.evaluation.reach import Reach
+from exdet_trainer.exemplars.second_opinion import as_second_opinion
 from exdet_trainer.exemplars.stages import TrainingSet, learn_stages
-from exdet_trainer.mining.miner import mine_epoch, mine_held_out
+from exdet_trainer.mining.miner import mine_epoch, mine_unvaried
 from exdet_trainer.mining.pool import SamplePool, average_precision, best_per_object, in_batches, pyramid_buffer
 from exdet_trainer.mining.proposer import Proposer
 from exdet_trainer.options.settings import Settings
@@ -49,21 +51,26 @@ class Run:
         self.symmetry, self.proposer, self.settings = symmetry, proposer, settings
         self._map, self._progress = map_, progress
         self._sampler = Sampler(photos, proposer.shrink, symmetry, proposer.tiles_crops)
-        self.schedule = Schedule.of(settings, self._sampler, design.patch, len(class_names))
-        shapes = DEEP if settings.is_thorough else SHALLOW
-        self.learner = Learner(design.patch, shapes, len(class_names), symmetry, self._rng("filters"))
+        patch, for_judging = proposer.judging.patch, replace(settings, effort=proposer.judging.effort)
+        self.schedule = Schedule.of(for_judging, self._sampler, patch, len(class_names))
+        self.is_deep = for_judging.is_thorough and settings.learns_descriptor
+        self.learner = Learner(
+            patch, DEEP if self.is_deep else SHALLOW, len(class_names), symmetry, self._rng("filters")
+        )
         self.rounds_done = 0
         self._buffer = pyramid_buffer(self.schedule.epoch_area)
 
     @property
     def classifier(self) -> Classifier:
         """What is learned so far, without exemplar stages."""
+        judging = self.proposer.judging
         plain = Classifier(
             self.class_names,
             self.proposer.model,
-            self.design.patch,
+            judging.patch,
             self.learner.layers,
             rescore_from=RESCORE_FROM,
+            calibration=judging.calibration,
             rescore_mirrored=self.symmetry.mirror,
             nms_iou=self.design.nms_iou,
             nms_containment=self.design.nms_containment,
@@ -71,7 +78,7 @@ class Run:
         return self.settings.shaped(plain)
 
     def megabytes(self) -> int:
-        return round(BASE_MEGABYTES + (len(self._buffer) >> 20), -2)
+        return round(int(BASE_MEGABYTES + (len(self._buffer) >> 20) + self.proposer.megabytes()), -2)
 
     def seconds(self) -> tuple[float, float]:
         """The whole run's, and those of what is done."""
@@ -127,6 +134,8 @@ class Run:
         tick = partial(self._progress.advance, SECONDS_PER_EXEMPLAR)
         classifier = learn_stages(self.classifier, training_set, self.settings, rng, self._map, tick)
         proposer = self.proposer.finished(self._stream, mined, self.held_out_pool, self._rng("floors"))
+        if (judging := self.proposer.judging).is_second_opinion:
+            classifier = as_second_opinion(classifier, judging.weight, self.held_out_pool)
         return replace(classifier, proposer=proposer)
 
     def hurry(self, progress: Progress) -> None:
@@ -167,7 +176,10 @@ class Run:
 
     @cached_property
     def held_out_pool(self) -> SamplePool:
-        return mine_held_out(self.proposer, self._stream, self.held_out, self._rng("held out"))
+        return self.pool_of(self.held_out)
+
+    def pool_of(self, photos: Sequence[Photo]) -> SamplePool:
+        return mine_unvaried(self.proposer, self._stream, photos, self._rng("held out"))
 
     def _log_odds(self, pool: SamplePool, samples: np.ndarray) -> np.ndarray:
         """That each sample is an object, by the descriptor's head."""
@@ -190,7 +202,14 @@ class Run:
         """AP50 on the held-out photos, whatever the class, by the proposer and the descriptor's head together."""
         pool, weight = self.held_out_pool, self.proposer.model.weight
         positives, negatives = (
-            self._log_odds(pool, samples) + weight * samples["log_odds"]
+            self.proposer.judging.weight * self._log_odds(pool, samples) + weight * samples["log_odds"]
             for samples in (pool.positives, pool.hard_negatives)
         )
-        return average_precision(best_per_object(pool.positives, positives), negatives, len(pool.objects))
+        ap50 = average_precision(best_per_object(pool.positives, positives), negatives, len(pool.objects))
+        return ap50 * self._share_searched()
+
+    def _share_searched(self) -> float:
+        """Of the held-out objects. Mining leaves out the others, which a figure must count as missed."""
+        proposer = self.proposer
+        short = [Reach(proposer.model.min_size * proposer.shrink(p)).under_search(p)[~p.ignore] for p in self.held_out]
+        return 1 - sum(map(sum, short)) / max(sum(map(len, short)), 1)

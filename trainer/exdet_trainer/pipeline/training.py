@@ -14,8 +14,7 @@ from exdet_trainer.data import Dataset, Photo, load_dataset, split_validation
 from exdet_trainer.data.loading import Paths
 from exdet_trainer.data.provenance import fingerprints, without_name
 from exdet_trainer.design.shapes import design_for, is_crop
-from exdet_trainer.evaluation.reach import Reach
-from exdet_trainer.options.settings import LEAST_OBJECTS, LEAST_PHOTOS, THOROUGH_EFFORT, Settings
+from exdet_trainer.options.settings import LEAST_OBJECTS, LEAST_PHOTOS, Settings
 from exdet_trainer.pipeline.calibration import calibrated, measured
 from exdet_trainer.pipeline.checkpoint import Checkpoint, save_checkpoint
 from exdet_trainer.pipeline.choice import contenders, symmetry_for, winner
@@ -56,7 +55,7 @@ def train(
     photos, held_out = split_validation(dataset, chosen.validation, chosen.seed)
     with workers() as map_:
         stored = Checkpoint(checkpoint) if checkpoint and resume else None
-        runs = _plan(
+        runs = plan_runs(
             dataset, photos, held_out, chosen, stored.proposer if stored else chosen.chosen_proposer, map_, bar
         )
         run = runs[0]
@@ -97,7 +96,7 @@ def _require_enough(dataset: Dataset) -> None:
         raise ExdetError("every picture is all object, so nothing shows the background; add some with --negatives")
 
 
-def _plan(
+def plan_runs(
     dataset: Dataset,
     photos: Sequence[Photo],
     held_out: Sequence[Photo],
@@ -116,11 +115,11 @@ def _plan(
 
 
 def _announce(run: Run, bar: Progress) -> None:
-    symmetry, settings = run.symmetry, run.settings
+    symmetry = run.symmetry
     copies = " and ".join(word for word, used in (("mirrored", symmetry.mirror), ("turned", symmetry.turn)) if used)
     bar.say(f"{run.proposer.summary()}; " + (f"also learning from {copies} copies" if copies else "not mirroring"))
-    if settings.is_thorough and settings.learns_descriptor:
-        bar.say(f"at effort {THOROUGH_EFFORT} or more the descriptor gets a fifth layer, so detection is slower")
+    if run.is_deep:
+        bar.say("at this effort the descriptor gets a fifth layer, so detection is slower")
     split = f"training on {len(run.photos)} photos and holding out {len(run.held_out)}"
     bar.say(f"{split}, in about {run.megabytes()} MB of memory")
     bar.start(*run.seconds())
@@ -130,21 +129,13 @@ def _learn_round(run: Run, checkpoint: Path | None, bar: Progress) -> None:
     bar.enter(name := run.next_round)
     run.learn_round()
     if len(run.held_out_pool.objects):
-        ap50 = run.located() * _share_searched(run)
-        bar.say(f"{name}: AP50 {100 * ap50:.0f} on the held-out photos, whatever the class")
+        bar.say(f"{name}: AP50 {100 * run.located():.0f} on the held-out photos, whatever the class")
     if checkpoint:
         save_checkpoint(run, checkpoint)
 
 
-def _share_searched(run: Run) -> float:
-    """Of the held-out objects. Mining leaves out the others, which a figure must count as missed."""
-    proposer = run.proposer
-    short = [Reach(proposer.model.min_size * proposer.shrink(p)).under_search(p)[~p.ignore] for p in run.held_out]
-    return 1 - sum(map(sum, short)) / sum(map(len, short))
-
-
 def _finish(run: Run, dataset: Dataset, photo_names: bool, interrupted: bool = False) -> Trained:
-    classifier = calibrated(run.finish(), run.held_out)
+    classifier = calibrated(run.finish(), run.held_out, run.proposer.background_scores())
     evaluation = measured(Detector(quantise(classifier)), run.held_out)
     if run.settings.recall is not None and evaluation.overall.hits.any():
         classifier = replace(classifier, threshold=evaluation.overall.threshold_for_recall(run.settings.recall))

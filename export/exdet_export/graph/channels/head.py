@@ -3,13 +3,18 @@
 import numpy as np
 
 from exdet.abi import BOX_SHIFT
-from exdet.layout import BOX_OUTPUTS, EVEN_ODDS
+from exdet.layout import BOX_OUTPUTS, EVEN_ODDS, MAX_ACTIVATION
 from exdet.model import Model
-from exdet.rules import EDGE_DISTANCES, EDGE_SHIFT, HEIGHT_SLACK
+from exdet.rules import EDGE_DISTANCES, EDGE_SHIFT, HEIGHT_SLACK, LEAD_SHIFT, LEAST_VOTER, NEARNESS_WEIGHT, SAME_BOX_IOU
 from exdet.workspace import POSE_SHIFT, ChannelsWorkspace
+from exdet_export.graph.control import in_batches
+from exdet_export.graph.nms import averaged
 from exdet_export.graph.plan import Plan
 from exdet_export.graph.proposals import admitted
+from exdet_export.graph.ranking import Pairs
 from exdet_export.graph.tensor import Tensor, concat
+
+_BATCH = 64
 
 
 def pick_proposals(
@@ -33,7 +38,22 @@ def pick_proposals(
     is_wanted = (sides.take(0, axis=1) > 0) & (sides.take(1, axis=1) >= plan.min_size * (256 - HEIGHT_SLACK))
     if plan.max_size:
         is_wanted = is_wanted & ~(sides.take(1, axis=1) > plan.max_size * (256 + HEIGHT_SLACK))
-    return admitted(concat([edges, best[:, None], scores], axis=1).keep(is_wanted), best.keep(is_wanted), model, plan)
+    offers = concat([edges, best[:, None], scores], axis=1).keep(is_wanted)
+    nearness = (outputs.take([2, 3, 0, 1], axis=1) - outputs[:, :BOX_OUTPUTS]).keep(is_wanted)
+    return _voted(admitted(offers, best.keep(is_wanted), model, plan), offers, nearness)
+
+
+def _voted(proposals: Tensor, offers: Tensor, nearness: Tensor) -> Tensor:
+    """The proposals are best first, so those that get votes come before the others."""
+    is_voter, gets_votes = offers.take(4, axis=1) >= LEAST_VOTER, proposals.take(4, axis=1) >= LEAST_VOTER
+    voters = offers.keep(is_voter)
+    lead = (voters[:, 4:5] - LEAST_VOTER + nearness.keep(is_voter) * NEARNESS_WEIGHT).clip(0, MAX_ACTIVATION)
+
+    def average(boxes: Tensor) -> Tensor:
+        agree = Pairs(boxes, voters).iou_exceeds(SAME_BOX_IOU)
+        return averaged(boxes, agree, voters[:, :4], (lead * lead) >> LEAD_SHIFT)
+
+    return concat([in_batches(average, proposals.keep(gets_votes), _BATCH, proposals[:0]), proposals.keep(~gets_votes)])
 
 
 def _cells(workspace: ChannelsWorkspace, index: int) -> np.ndarray:

@@ -3,9 +3,10 @@
 import numpy as np
 
 from exdet.abi import BOX_SHIFT
-from exdet.kernels.language import Bytes, Int64s, as_type, kernel, quotient
+from exdet.kernels.language import Bytes, Int64s, as_type, kernel, local, quotient
+from exdet.kernels.nms import mean
 from exdet.kernels.proposals import admit, is_open
-from exdet.kernels.ranking import make_heap, pop_greatest
+from exdet.kernels.ranking import edges, iou_exceeds, make_heap, pop_greatest
 from exdet.kernels.records import (
     CHANNEL_LAYERS,
     CHANNELS,
@@ -19,8 +20,8 @@ from exdet.kernels.records import (
     tagged,
     tagged_items,
 )
-from exdet.layout import BOX_OUTPUTS, EVEN_ODDS, LEARNED_CHANNELS
-from exdet.rules import EDGE_DISTANCES, EDGE_SHIFT, HEIGHT_SLACK
+from exdet.layout import BOX_OUTPUTS, EVEN_ODDS, LEARNED_CHANNELS, MAX_ACTIVATION
+from exdet.rules import EDGE_DISTANCES, EDGE_SHIFT, HEIGHT_SLACK, LEAD_SHIFT, LEAST_VOTER, NEARNESS_WEIGHT, SAME_BOX_IOU
 from exdet.workspace import POSE_SHIFT, PROPOSAL, TENSOR
 
 _PLACE_BITS = 40  # a cell's key is its score, then its tensor and its number inverted, so that the earliest wins a tie
@@ -74,6 +75,36 @@ def _has_wanted_size(box: Proposal, min_size: int, max_size: int) -> bool:
 
 
 @kernel
+def _list_voters(request: Request, space: Bytes, plan: ChannelsPlan, pose: Pose, min_size: int, cells: int) -> int:
+    keys, voters, count = as_type(space + plan.keys_at, np.int64), as_type(space + plan.voters_at, PROPOSAL), 0
+    for index in range(cells):
+        if keys[index] >> _PLACE_BITS >= LEAST_VOTER:
+            _unpack(space, plan, pose, keys[index], voters[count])
+            count += _has_wanted_size(voters[count], min_size, request.max_size)
+    return count
+
+
+@kernel
+def _vote(space: Bytes, plan: ChannelsPlan, count: int, box: Proposal) -> None:
+    """About ten cells see each object. An edge moves to their mean, in which the sure and the near ones count most."""
+    voters, sums, votes = as_type(space + plan.voters_at, PROPOSAL), local(np.int64, 4), local(np.int64, 4)
+    for side in range(4):
+        sums[side] = votes[side] = 0
+    for index in range(count):
+        voter = voters[index]
+        if iou_exceeds(edges(box), edges(voter), SAME_BOX_IOU):
+            distances = space + (voter.classes_at - BOX_OUTPUTS)
+            for side in range(4):
+                nearness = np.int64(distances[side ^ 2]) - np.int64(distances[side])
+                lead = min(max(voter.score - LEAST_VOTER + NEARNESS_WEIGHT * nearness, 0), MAX_ACTIVATION)
+                vote = 1 + (lead * lead >> LEAD_SHIFT)
+                sums[side] += vote * as_type(edges(voter), np.int32)[side]
+                votes[side] += vote
+    box.left, box.top = mean(sums[0], votes[0]), mean(sums[1], votes[1])
+    box.right, box.bottom = mean(sums[2], votes[2]), mean(sums[3], votes[3])
+
+
+@kernel
 def pick_proposals(
     model: Bytes, request: Request, space: Bytes, plan: ChannelsPlan, frame_plan: Plan, pose: Pose
 ) -> None:
@@ -81,6 +112,7 @@ def pick_proposals(
     keys, tensors, cells = as_type(space + plan.keys_at, np.int64), as_type(space + plan.tensors_at, TENSOR), 0
     for index in range(last + 1 - own.levels, last + 1):
         cells += _list_cells(space, tensors[index], index, header_of(model).classes, own.propose_from, keys + cells)
+    voters = _list_voters(request, space, plan, pose, frame_plan.min_size, cells)
     make_heap(keys, cells)
     proposals, sized = as_type(space + frame_plan.proposals_at, PROPOSAL), 0
     for taken in range(cells):
@@ -92,3 +124,6 @@ def pick_proposals(
         if _has_wanted_size(box, frame_plan.min_size, request.max_size):
             admit(header_of(model), space, frame_plan, sized)
             sized += 1
+    for index in range(frame_plan.proposal_count):
+        if proposals[index].score >= LEAST_VOTER:
+            _vote(space, plan, voters, proposals[index])

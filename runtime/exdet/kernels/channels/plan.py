@@ -10,10 +10,11 @@ from exdet.kernels.records import CHANNEL_LAYERS, CHANNELS, Plan, Request, reser
 from exdet.kernels.sizes import default_min_size, scaled_to_frame
 from exdet.layout import LAYER, LEARNED_CHANNELS, MAX_CHANNEL_LAYERS, PATCH_DEPTH
 from exdet.rules import AMPLE_HEIGHT, CELLS_PER_PROPOSAL, COARSEST_STEP, FINEST_STEP
-from exdet.workspace import CHANNELS_PLAN, MAX_OCTAVES, POSE_SHIFT, TENSOR
+from exdet.workspace import CHANNELS_PLAN, MAX_OCTAVES, POSE_SHIFT, PROPOSAL, TENSOR
 
 INPUT_BAND = 16  # rows of positions that are resampled at a time
 _CHANNELS_PLAN, _TENSOR, _TENSORS = CHANNELS_PLAN.itemsize, TENSOR.itemsize, MAX_CHANNEL_LAYERS + 1
+_PROPOSAL = PROPOSAL.itemsize
 _SMALLEST_OCTAVE = 16  # pixels a side
 _SLACK = 128  # vectors overrun
 _MOST_POSITIONS = 1 << 24
@@ -98,4 +99,5 @@ def plan_channels(model: Bytes, request: Request, space: Bytes, frame_plan: Plan
     frame_plan.proposal_limit = as_type(tagged(model, CHANNELS), LEARNED_CHANNELS)[0].proposals
     frame_plan.peak_limit = CELLS_PER_PROPOSAL * frame_plan.proposal_limit
     plan.keys_at = reserve(used, 8 * frame_plan.peaks)
+    plan.voters_at = reserve(used, _PROPOSAL * frame_plan.peaks)
     return resampling_bytes(2 * columns, 2 * INPUT_BAND)
