@@ -1,6 +1,6 @@
 """Sets up .venv, and runs the demo or the tests, from any shell on any system.
 
-python scripts/run.py demo [PHOTO...]   finds the people in your photos, or the face in one that scikit-image ships
+python scripts/run.py demo [PHOTO...]   finds the people in your photos, or in one that scikit-image ships
 python scripts/run.py test [OPTION...]  runs pytest
 """
 
@@ -15,12 +15,11 @@ PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/pyt
 
 def demo(*photos: str) -> None:
     install(str(ROOT), "scikit-image")
-    if photos:
-        inputs = ["person", *photos]
-    else:
-        folder = "import os, sys, skimage.data; sys.stdout.buffer.write(os.fsencode(skimage.data.data_dir))"
-        inputs = ["face", str(Path(os.fsdecode(subprocess.check_output([PYTHON, "-c", folder])), "astronaut.png"))]
-    subprocess.check_call([PYTHON, "-m", "exdet", "detect", *inputs, "--draw", "out"])
+    if not photos:
+        asking = "import os, sys, skimage.data; sys.stdout.buffer.write(os.fsencode(skimage.data.data_dir))"
+        folder = Path(os.fsdecode(subprocess.check_output([PYTHON, "-c", asking])))
+        photos = (str(folder / "astronaut.png"),)
+    subprocess.check_call([PYTHON, "-m", "exdet", "detect", "person", *photos, "--draw", "out"])
 
 
 def test(*options: str) -> None:

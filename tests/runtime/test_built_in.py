@@ -1,8 +1,9 @@
-"""The built-in models, on pictures whose colours are nothing like those that they learned from."""
+"""The built-in models, on photographs, and in colours that are nothing like those that they learned from."""
 
 import cv2
 import numpy as np
 import pytest
+import skimage.data
 
 import exdet
 from exdet.layout import Operation
@@ -36,6 +37,20 @@ def test_none_wraps_a_sum_or_stops_in_a_crowd(path):
     model = exdet.load(path).model
     assert Operation.WRAPPING not in model["layers"]["operation"]
     assert len(model["crowd_score"])
+
+
+@pytest.mark.parametrize(
+    ("model", "photo", "names"),
+    [
+        ("person", "astronaut", ["person"]),
+        ("face", "astronaut", ["face"]),
+        *((model, "coffee", []) for model in ("person", "pedestrian", "face", "car")),
+    ],
+)
+def test_what_a_photograph_shows_is_found(model, photo, names):
+    detector = exdet.load(model)
+    found = detector(getattr(skimage.data, photo)()[..., ::-1].copy())
+    assert [detector.class_names[class_id] for class_id in found.class_id] == names
 
 
 @pytest.mark.parametrize("colours", COLOURS)
