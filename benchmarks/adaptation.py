@@ -61,6 +61,8 @@ def look_alikes(detector, data, background):
         image = photo.read()
         for box in detector(image, SCENE.min_size, threshold=detector.threshold / 2).xyxy[:1]:
             zoom = HEIGHT / sizes(box)[1]
+            if zoom * sizes(box)[0] * CONTEXT[0] > 2 * FEET[0][0]:  # too wide to paste
+                continue
             size = (zoom * sizes(box) * CONTEXT).astype(int).tolist()
             small = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
             found.append(cv2.getRectSubPix(small, size, (zoom * centres(box)).tolist()))
@@ -158,7 +160,8 @@ def splits(folder):
 
 def window_cases(args):
     """A model's name, its set's, the model, the photos to adapt to, those to measure on, and how to score them."""
-    for name, protocol in PROTOCOLS.items():
+    for name in "inria", "faces", "kitti_cars", "video":
+        protocol = PROTOCOLS[name]
         if name == "video":
             clip = load_dataset(args.data / protocol.labels, purpose="test")
             half = len(clip.photos) // 2

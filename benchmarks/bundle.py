@@ -1,4 +1,4 @@
-"""The bundles of `person`: their size, and the x86-64 one's start-up, memory and frame time beside the workstation's.
+"""The bundles of `pedestrian`: size, and the x86-64 one's start-up, memory and frame time beside the workstation's.
 
 Times are CPU times, the least of several fresh processes that take turns.
 """

@@ -17,6 +17,7 @@ import numpy as np
 import exdet
 from exdet.model import BUILT_IN
 from exdet.native.library import library
+from exdet_trainer.data import load_dataset
 from exdet_trainer.evaluation import evaluate_model
 from exdet_trainer.geometry import sizes
 from exdet_trainer.kernels import kernels
@@ -37,12 +38,28 @@ class Protocol:
 
     model: str
     labels: str  # in the data folder
-    min_size: int
+    min_size: int | None  # None for the model's default
     figure: str  # a key of FIGURES
     aspect: float = 0
     min_height: float = 0
     calibrate: bool = True  # for a model that learned from another set's boxes
     timed_at: tuple[int, int] | None = (640, 480)  # None for the photos' own size
+
+    least_share: float = 0  # of a photo's height; smaller objects are ignored
+
+    def dataset(self, data, class_names):
+        """With only these of its classes, if it has several."""
+        dataset = load_dataset(data / self.labels, purpose="test")
+        if len(dataset.class_names) == 1:
+            return dataset
+        ids = np.array([class_names.index(name) if name in class_names else -1 for name in dataset.class_names])
+
+        def narrowed(photo):
+            own, is_small = ids[photo.class_ids], sizes(photo.boxes)[:, 1] < self.least_share * photo.height
+            kept = own >= 0
+            return replace(photo, boxes=photo.boxes[kept], class_ids=own[kept], ignore=(photo.ignore | is_small)[kept])
+
+        return replace(dataset, class_names=list(class_names), photos=list(map(narrowed, dataset.photos)))
 
     def evaluate(self, detector, data):
         scoring = {"aspect": self.aspect, "min_height": self.min_height, "calibrate": self.calibrate}
@@ -54,6 +71,8 @@ PROTOCOLS = {
     "faces": Protocol("face", "faces/test.json", 40, "recall at 0.1", min_height=40),
     "kitti_cars": Protocol("car", "kitti_cars/test.json", 25, "AP50", min_height=25, calibrate=False, timed_at=None),
     "video": Protocol("pedestrian", "video/pets09_s2l1.json", 56, "AP50", aspect=0.41, min_height=56, timed_at=None),
+    "inria_person": Protocol("person", "inria/test.json", 96, "miss rate", aspect=0.41),
+    "everyday_person": Protocol("person", "everyday/test.json", None, "AP50", calibrate=False, least_share=1 / 8),
 }
 FIGURES = {
     "AP50": lambda evaluation: 100 * evaluation.ap50,
@@ -88,7 +107,7 @@ def argument_parser(description):
 
 
 def add_models_argument(parser):
-    text = "the folder of pedestrian.exd, face.exd and car.exd (default: the built-in ones)"
+    text = "a folder of models with the built-in names (default: the built-in ones)"
     parser.add_argument("--models", type=Path, default=BUILT_IN, metavar="FOLDER", help=text)
 
 

@@ -3,6 +3,7 @@
 Frame time is the median CPU time on one thread from a decoded frame to final boxes, at the default threshold, over a
 set's first 20 photos: at 640x480, but for kitti_cars and video at their own size. The detectors take turns, each in a
 fresh process. "128-bit" is exdet compiled for x86-64-v2. "slowest" is the slowest of those frames over the median.
+"network ms" is a peer's network alone. On everyday, objects under an eighth of the photo's height are ignored.
 Memory is the peak of a process that loads the model and runs it on one frame.
 
 The peers need an environment of their own, and a folder with yunet_s_dynamic.onnx (from the GitHub repository
@@ -35,6 +36,7 @@ from common import (
     timing_frames,
 )
 
+import exdet
 from exdet import Detections
 from exdet.native.cache import cache_folder
 from exdet_trainer.data import load_dataset
@@ -46,8 +48,13 @@ PEERS = {  # the first is the one that times are set against
     "faces": ["YuNet", "dlib HOG", "OpenCV Haar", "OpenCV LBP"],
     "kitti_cars": ["FastestDet"],
     "video": ["FastestDet", "OpenCV HOG"],
+    "inria_person": ["FastestDet"],
+    "everyday_person": ["FastestDet"],
 }
-COCO_CLASSES = {"person": 0, "pedestrian": 0, "car": 2}
+COCO_CLASSES = {"person": 0, "bicycle": 1, "car": 2, "bird": 14, "cat": 15, "dog": 16}
+CHARTED = "inria", "faces", "kitti_cars", "everyday_person"
+VEHICLES = "car", "truck", "bus", "train", "motorcycle", "airplane", "boat"
+MAY_SHOW = {"face": ["person"], "car": VEHICLES}  # for other models, their own classes
 NARROW = "exdet, 128-bit"
 NARROW_VECTORS = {"NUMBA_CPU_NAME": "x86-64-v2", "NUMBA_CPU_FEATURES": ""}
 TURNS = 3
@@ -58,6 +65,7 @@ class Row:
     name: str
     evaluation: object
     milliseconds: np.ndarray  # one a frame
+    network_milliseconds: float
     model_bytes: int | None
     megabytes: float
 
@@ -75,7 +83,7 @@ def run_one(args, protocol, name, task, frames):
         "name": "exdet" if is_ours else name,
         "min_size": protocol.min_size,
         "weights": str(model_path(args, protocol) if is_ours else args.weights),
-        "coco_class": COCO_CLASSES.get(protocol.model),
+        "coco_classes": [COCO_CLASSES.get(name) for name in load_model(args, protocol).class_names],
     }
     python, environment = sys.executable if is_ours else args.peers_python, NARROW_VECTORS if name == NARROW else {}
     cost = measure(python, HERE / "one_detector.py", json.dumps(job), environment=environment)
@@ -100,29 +108,28 @@ def peer_evaluation(args, set_name, name, dataset):
         kept.write_text(json.dumps(answer))
     found = []
     for boxes in json.loads(kept.read_text())["boxes"]:
-        rows, zeros = np.reshape(boxes, (-1, 5)), np.zeros(len(boxes), np.int32)
-        found.append(Detections(np.c_[rows[:, :2], rows[:, :2] + rows[:, 2:4]], rows[:, 4], zeros, zeros))
-    scoring = {"aspect": protocol.aspect, "min_height": protocol.min_height, "calibrate": True}
+        rows = np.reshape([[*box, 0][:6] for box in boxes], (-1, 6))
+        class_ids = rows[:, 5].astype(np.int32)
+        found.append(Detections(np.c_[rows[:, :2], rows[:, :2] + rows[:, 2:4]], rows[:, 4], class_ids, 0 * class_ids))
+    scoring = {"aspect": protocol.aspect, "min_height": protocol.min_height, "calibrate": not protocol.least_share}
     return evaluate(dataset.photos, found, dataset.class_names, **scoring)
 
 
 def compare(args, set_name):
     protocol = PROTOCOLS[set_name]
-    dataset = load_dataset(args.data / protocol.labels, purpose="test")
+    dataset = protocol.dataset(args.data, load_model(args, protocol).class_names)
     ours = ["exdet", NARROW] if platform.machine() == "x86_64" else ["exdet"]
     evaluations = dict.fromkeys(ours, protocol.evaluate(load_model(args, protocol), dataset))
     evaluations.update({name: peer_evaluation(args, set_name, name, dataset) for name in PEERS[set_name]})
     with tempfile.TemporaryDirectory() as folder:
         frames = saved(timing_frames(dataset, protocol.timed_at), Path(folder))
-        turns = [
-            {name: run_one(args, protocol, name, "time", frames)[0]["milliseconds"] for name in evaluations}
-            for _ in range(TURNS)
-        ]
+        turns = [{name: run_one(args, protocol, name, "time", frames)[0] for name in evaluations} for _ in range(TURNS)]
         rows = []
         for name, evaluation in evaluations.items():
             answer, cost = run_one(args, protocol, name, "time", frames[:1])  # last, so that it has nothing to compile
-            milliseconds = np.median([turn[name] for turn in turns], axis=0)
-            rows.append(Row(name, evaluation, milliseconds, answer["bytes"], cost.megabytes))
+            milliseconds = np.median([turn[name]["milliseconds"] for turn in turns], axis=0)
+            network = np.median([turn[name]["network"] for turn in turns])
+            rows.append(Row(name, evaluation, milliseconds, network, answer["bytes"], cost.megabytes))
     return rows
 
 
@@ -130,19 +137,35 @@ def print_rows(set_name, rows):
     protocol, yardstick = PROTOCOLS[set_name], next(row for row in rows if row.name == PEERS[set_name][0])
     figures = list(dict.fromkeys(["AP50", protocol.figure]))
     print_table(
-        f"`{protocol.model}` on {set_name}, from {protocol.min_size} px",
-        ["detector", *figures, "ms", f"time over {yardstick.name}'s", "slowest", "model kB", "peak MB"],
+        f"`{protocol.model}` on {Path(protocol.labels).parent}, from {protocol.min_size or 'its default'} px",
+        ["detector", *figures, "ms", f"time over {yardstick.name}'s", "network ms", "slowest", "model kB", "peak MB"],
         (
             [
                 row.name,
                 *(FIGURES[figure](row.evaluation) for figure in figures),
                 *(f"{value:.2f}" for value in (row.time, row.time / yardstick.time)),
+                f"{row.network_milliseconds:.2f}".replace("nan", ""),
                 float(row.milliseconds.max() / row.time),
                 round(row.model_bytes / 1000) if row.model_bytes else "",
                 round(row.megabytes),
             ]
             for row in rows
         ),
+    )
+
+
+def print_firing(args):
+    everyday = load_dataset(args.data / "everyday/test.json", purpose="test")
+
+    def row(model):
+        detector = exdet.load(args.models / f"{model}.exd")
+        shown = [everyday.class_names.index(name) for name in MAY_SHOW.get(model, detector.class_names)]
+        fires = [len(detector(each.read())) > 0 for each in everyday.photos if not np.isin(each.class_ids, shown).any()]
+        return f"`{model}`", f"{detector.threshold:.2f}", len(fires), 100 * float(np.mean(fires))
+
+    models = dict.fromkeys(PROTOCOLS[name].model for name in args.only)
+    print_table(
+        "On everyday photos without such objects", ["model", "threshold", "photos", "with a box, %"], map(row, models)
     )
 
 
@@ -186,7 +209,9 @@ def main():
     for set_name in args.only:
         results[set_name] = compare(args, set_name)
         print_rows(set_name, results[set_name])
-    draw_chart(results, args.chart)
+    print_firing(args)
+    if all(name in results for name in CHARTED):
+        draw_chart({name: results[name] for name in CHARTED}, args.chart)
 
 
 if __name__ == "__main__":

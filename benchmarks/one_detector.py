@@ -27,8 +27,8 @@ def frame_milliseconds(detect, frames):
     return (1000 * np.median(np.reshape(seconds, (PASSES, -1)), axis=0)).tolist()
 
 
-def run(task, frames, name, min_size, weights, coco_class):
-    """`task` is "time" at the usual threshold, or for a peer "sweep": all boxes, as x, y, width, height and score."""
+def run(task, frames, name, min_size, weights, coco_classes):
+    """`task` is "time" at the usual threshold, or a peer's "sweep": all boxes as x, y, width, height, score, class."""
     if name == "exdet":
         import exdet
 
@@ -36,11 +36,13 @@ def run(task, frames, name, min_size, weights, coco_class):
     else:
         import peers
 
-        detect = peers.build(name, peers.Options(min_size, task == "sweep", Path(weights), coco_class))
+        detect = peers.build(name, peers.Options(min_size, task == "sweep", Path(weights), coco_classes))
         size = peers.model_bytes(name, Path(weights))
     if task == "sweep":
         return {"boxes": [detect(np.load(frame)).tolist() for frame in frames]}
-    return {"milliseconds": frame_milliseconds(detect, [np.load(frame) for frame in frames]), "bytes": size}
+    milliseconds = frame_milliseconds(detect, [np.load(frame) for frame in frames])
+    in_network = [] if name == "exdet" else peers.network_seconds
+    return {"milliseconds": milliseconds, "network": 1000 * np.median(in_network or [np.nan]), "bytes": size}
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The ONNX graph of `person` at 640x480: its parity on INRIA's test photos, and its cost beside OpenCV's HOG.
+"""The ONNX graph of `pedestrian` at 640x480: its parity on INRIA's test photos, and its cost beside OpenCV's HOG.
 
     python benchmarks/onnx_speed.py DATA [--hog-python PYTHON]
 

@@ -1,5 +1,6 @@
 """Pretrained detectors to compare with, each on one thread. They run in an environment of their own: see compare.py."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,8 @@ HAAR_ALT2 = Path(cv2.data.haarcascades) / "haarcascade_frontalface_alt2.xml"
 LBP_FRONTAL = Path("/usr/share/opencv4/lbpcascades/lbpcascade_frontalface.xml")
 YUNET, FASTESTDET = "yunet_s_dynamic.onnx", "FastestDet.onnx"
 
-Detector = Callable[[np.ndarray], np.ndarray]  # BGR image -> rows (x, y, w, h, score)
+Detector = Callable[[np.ndarray], np.ndarray]  # BGR image -> rows (x, y, w, h, score), and perhaps the class
+network_seconds: list[float] = []  # of each call of a network, without what comes before and after it
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class Options:
     min_size: int  # smallest object height wanted, in pixels
     sweep: bool  # keep weak detections too, as a precision-recall curve needs
     weights: Path  # the folder of the networks' files
-    coco_class: int
+    coco_classes: list[int]
 
 
 def rows(boxes: object, scores: object) -> np.ndarray:
@@ -66,7 +68,14 @@ def network(file: Path) -> Callable[[np.ndarray, list[str] | None], list[np.ndar
     settings.log_severity_level = 3
     runtime = onnxruntime.InferenceSession(str(file), settings, providers=["CPUExecutionProvider"])
     name = runtime.get_inputs()[0].name
-    return lambda batch, outputs: runtime.run(outputs, {name: batch})
+
+    def run(batch: np.ndarray, outputs: list[str] | None) -> list[np.ndarray]:
+        start = time.thread_time()
+        results = runtime.run(outputs, {name: batch})
+        network_seconds.append(time.thread_time() - start)
+        return results
+
+    return run
 
 
 def cascade(file: Path, options: Options) -> Detector:
@@ -148,20 +157,22 @@ def yunet(options: Options) -> Detector:
 
 
 def fastestdet(options: Options) -> Detector:
-    """FastestDet, for one COCO class. Its input is always 352x352, so min_size has no effect."""
+    """FastestDet, for some COCO classes. Its input is always 352x352, so min_size has no effect."""
     run = network(options.weights / FASTESTDET)
 
     def detect(image: np.ndarray) -> np.ndarray:
         batch = cv2.dnn.blobFromImage(cv2.resize(image, (352, 352), interpolation=cv2.INTER_AREA), 1 / 255)
         grid = run(batch, None)[0][0]
         is_object, shapes, classes = grid[0], grid[1:5], grid[5:]
-        scores = is_object**0.6 * classes[options.coco_class] ** 0.4
-        wanted = (scores > (0.05 if options.sweep else 0.65)) & (classes.argmax(0) == options.coco_class)
+        scores, best = is_object**0.6 * classes.max(0) ** 0.4, classes.argmax(0)
+        wanted = (scores > (0.05 if options.sweep else 0.65)) & np.isin(best, options.coco_classes)
         row, column = np.nonzero(wanted)
         right, down = np.tanh(shapes[:2, row, column])
         width, height = 1 / (1 + np.exp(-shapes[2:, row, column]))
         boxes = around((column + right) / grid.shape[2], (row + down) / grid.shape[1], width, height)
-        return suppress(rows(boxes * np.tile(image.shape[1::-1], 2), scores[wanted]), 0.45)
+        found = rows(boxes * np.tile(image.shape[1::-1], 2), scores[wanted])
+        by_class = (suppress(found[best[wanted] == each], 0.45) for each in options.coco_classes)
+        return np.concatenate([np.c_[own, np.full(len(own), index)] for index, own in enumerate(by_class)])
 
     return detect
 

@@ -19,12 +19,11 @@ from common import (
     print_table,
 )
 
-from exdet_trainer.data import load_dataset
-
 
 def row_for(args, set_name):
     protocol = PROTOCOLS[set_name]
-    detector, dataset = load_model(args, protocol), load_dataset(args.data / protocol.labels, purpose="test")
+    detector = load_model(args, protocol)
+    dataset = protocol.dataset(args.data, detector.class_names)
     evaluations = [protocol.evaluate(detector, dataset)]
     for how in DEGRADATIONS:
         with tempfile.TemporaryDirectory() as folder:

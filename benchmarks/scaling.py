@@ -1,4 +1,4 @@
-"""How `person`'s frame time follows the pixels and the threads, and what a call costs in Python.
+"""How `pedestrian`'s frame time follows the pixels and the threads, and what a call costs in Python.
 
 Larger frames are mosaics of 640x480 photos, so that their scenes are as busy. Each time is the least of many calls.
 """

@@ -1,6 +1,6 @@
 """Every command and Python call, on a usual input and on large ones, to show what grows faster than its job.
 
-The inputs are made from inria's first 100 test photos at 640x480, and the model is `person`. The large ones have
+The inputs are made from inria's first 100 test photos at 640x480, and the model is `pedestrian`. The large ones have
 5,000 photos, 12 megapixels a photo, 30 classes, or 300 objects a photo. Commands are timed with their start-up.
 """
 

@@ -35,21 +35,25 @@ class Subject:
     @cached_property
     def _focused(self):
         run = self._run()
-        run.learn_proposer()
+        run.learn_round()
         return run
 
     @cached_property
     def _described(self):
         run = self._run()
         run.restore(self._focused.state())
-        while run.rounds_done < run.schedule.rounds:
-            run.learn_descriptor()
+        while run.has_rounds_left:
+            run.learn_round()
         return run
 
     def focus_alone(self):
         """As lenient as in mining."""
         proposer = self._focused.proposer
-        return replace(self._focused.classifier, proposer=proposer.model.scaled(proposer.shrink), rescore_from=np.inf)
+        return replace(
+            self._focused.classifier,
+            proposer=proposer.model.scaled(proposer.shrink(self._photos[0])),
+            rescore_from=np.inf,
+        )
 
     def classifier(self, **choices):
         run = self._run(**choices)
@@ -58,7 +62,7 @@ class Subject:
 
     @cached_property
     def default(self):
-        return calibrated(self.classifier(), self._held_out)
+        return calibrated(self.classifier(), self._held_out, np.empty(0))
 
 
 def detector_of(classifier):
