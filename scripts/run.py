@@ -24,7 +24,8 @@ def demo(*photos: str) -> None:
 
 def test(*options: str) -> None:
     install(f"{ROOT}[dev]")
-    in_parallel = "--numprocesses", "auto", "--maxprocesses", "4", "--dist", "loadfile"
+    processes = min((os.cpu_count() or 1) + 1, 4)  # one is often waiting for a server or a browser
+    in_parallel = "--numprocesses", str(processes), "--dist", "loadfile"
     subprocess.check_call([PYTHON, "-m", "pytest", *in_parallel, *options], cwd=ROOT)
 
 
