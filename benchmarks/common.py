@@ -17,6 +17,7 @@ import numpy as np
 import exdet
 from exdet.model import BUILT_IN
 from exdet.native.library import library
+from exdet_trainer.adaptation.labels import with_classes
 from exdet_trainer.data import load_dataset
 from exdet_trainer.evaluation import evaluate_model
 from exdet_trainer.geometry import sizes
@@ -52,14 +53,12 @@ class Protocol:
         dataset = load_dataset(data / self.labels, purpose="test")
         if len(dataset.class_names) == 1:
             return dataset
-        ids = np.array([class_names.index(name) if name in class_names else -1 for name in dataset.class_names])
 
-        def narrowed(photo):
-            own, is_small = ids[photo.class_ids], sizes(photo.boxes)[:, 1] < self.least_share * photo.height
-            kept = own >= 0
-            return replace(photo, boxes=photo.boxes[kept], class_ids=own[kept], ignore=(photo.ignore | is_small)[kept])
+        def ignoring_small(photo):
+            return replace(photo, ignore=photo.ignore | (sizes(photo.boxes)[:, 1] < self.least_share * photo.height))
 
-        return replace(dataset, class_names=list(class_names), photos=list(map(narrowed, dataset.photos)))
+        dataset = with_classes(dataset, class_names)
+        return replace(dataset, photos=list(map(ignoring_small, dataset.photos)))
 
     def evaluate(self, detector, data):
         scoring = {"aspect": self.aspect, "min_height": self.min_height, "calibrate": self.calibrate}

@@ -17,7 +17,8 @@ import numpy as np
 from exdet import Detector
 from exdet_export.quantise import quantise
 from exdet_trainer import train
-from exdet_trainer.data import Dataset, Photo, load_dataset
+from exdet_trainer.adaptation.labels import with_classes
+from exdet_trainer.data import Photo, load_dataset
 from exdet_trainer.pipeline.calibration import measured
 
 COCO = (
@@ -78,18 +79,8 @@ class StampedPhoto(Photo):
         return image
 
 
-def with_only(dataset: Dataset, class_names: Sequence[str]) -> Dataset:
-    new_ids = np.array([class_names.index(name) if name in class_names else -1 for name in dataset.class_names])
-
-    def narrowed(photo: Photo) -> Photo:
-        ids = new_ids[photo.class_ids].astype(photo.class_ids.dtype)
-        return replace(photo, boxes=photo.boxes[ids >= 0], class_ids=ids[ids >= 0], ignore=photo.ignore[ids >= 0])
-
-    return replace(dataset, class_names=list(class_names), photos=list(map(narrowed, dataset.photos)))
-
-
 def build(card: Card, data: Path, checkpoint: Path) -> Detector:
-    everyday = with_only(load_dataset(data / "everyday/train.json"), card.absent)
+    everyday = with_classes(load_dataset(data / "everyday/train.json"), card.absent)
     photos = [photo for number, photo in enumerate(everyday.photos) if number % SET_ASIDE]
     dataset = replace(everyday, photos=photos)
     if card.folder != "everyday":

@@ -57,8 +57,8 @@ class Optimiser:
         self.steps += 1
         by_layer, network = self.parameters.viewed(gradients), self.parameters.network
 
-        def update(index: int) -> None:
-            own, layer, of_biases = self._preconditioners[index], network.layers[index], by_layer.biases[index]
+        for index, own in self._preconditioners.items():
+            layer, of_biases = network.layers[index], by_layer.biases[index]
             weights, gradient, mean, square = (
                 grouped(layer, each.weights[index]) for each in (network, by_layer, self._means, self._squares)
             )
@@ -74,9 +74,6 @@ class Optimiser:
             shift *= factor * own.sizes.ravel() * (OUTPUT_BIAS_STEP if index in self._outputs else HIDDEN_BIAS_STEP)
             network.biases[index] += (own.seen.centre @ change).ravel() - shift
             self.parameters.transpose(index)
-
-        for index in self._preconditioners:
-            update(index)
 
     def state(self) -> dict[str, np.ndarray]:
         """With the parameters, all that `restore` needs."""
